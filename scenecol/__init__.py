@@ -1,0 +1,1 @@
+"""Story scenes and chapters for any film."""

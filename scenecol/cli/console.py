@@ -1,0 +1,102 @@
+"""How every command meets the terminal: progress, warnings, one-line errors and exit codes."""
+
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import TYPE_CHECKING, NoReturn
+
+import click
+
+from scenecol import progress
+from scenecol.errors import ScenecolError, UsageError
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+log = logging.getLogger("scenecol")
+
+
+class OneLineHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        label = f"{record.levelname.lower()}: " if record.levelno > logging.INFO else ""
+        # `sys.stderr` is looked up now, because a live progress bar stands in for it.
+        print(label + printable(record.getMessage()), file=sys.stderr)
+
+
+def printable(text: str) -> str:
+    """Spell out line breaks and terminal controls, which file names and titles may hold."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+@cache
+def _bars() -> "Progress":
+    from rich import progress as rich
+    from rich.console import Console
+
+    return rich.Progress(
+        rich.TextColumn("{task.description}", markup=False),
+        rich.BarColumn(),
+        rich.TaskProgressColumn(),
+        rich.TimeRemainingColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+        refresh_per_second=4,
+    )
+
+
+@contextmanager
+def _progress_bar(description: str, total: float | None) -> Iterator[progress.Advance]:
+    if not sys.stderr.isatty() or not log.isEnabledFor(logging.INFO):
+        yield lambda amount: None
+        return
+    bars = _bars()
+    bar = bars.add_task(printable(description), total=total)
+    bars.start()
+    try:
+        yield lambda amount: bars.advance(bar, amount)
+    finally:
+        bars.remove_task(bar)
+        if not bars.tasks:
+            bars.stop()
+
+
+def _hush(ctx: click.Context, option: click.Parameter, quiet: bool) -> None:
+    if quiet:
+        log.setLevel(logging.WARNING)
+
+
+quiet_option = click.option(
+    "--quiet", is_flag=True, expose_value=False, callback=_hush, help="Show no progress or notes."
+)
+device_option = click.option(
+    "--device", metavar="D", help="cpu, cuda, cuda:1 or mps.  [default: a GPU if there is one]"
+)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    log.error(message)
+    sys.exit(status)
+
+
+def run(command: click.Command) -> None:
+    log.handlers = [OneLineHandler()]
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    try:
+        with progress.listening(_progress_bar):
+            status = command.main(standalone_mode=False, help_option_names=["-h", "--help"])
+    except click.ClickException as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except click.Abort:
+        _fail("Interrupted.", 130)
+    except ScenecolError as error:
+        _fail(str(error), 2 if isinstance(error, UsageError) else 1)
+    except OSError as error:
+        _fail(f"{error.filename or 'scenecol'}: {error.strerror or error}.", 1)
+    except MemoryError:
+        _fail("Out of memory. Close other programs, or work on fewer films at once.", 1)
+    sys.exit(status if isinstance(status, int) else 0)

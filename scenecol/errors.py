@@ -1,0 +1,29 @@
+"""Errors that a user can mend. Each message is one line: the file, the cause and the remedy."""
+
+
+class ScenecolError(Exception):
+    """The work could not be done. The command line exits with 1."""
+
+
+class UsageError(ScenecolError):
+    """The request contradicts itself or names something unknown. The command line exits with 2."""
+
+
+class FilmError(ScenecolError):
+    """A file cannot be read as a film."""
+
+
+class FormatError(ScenecolError):
+    """A list, setting or stored file does not say what its format requires."""
+
+
+class OutputError(ScenecolError):
+    """A result cannot be written where, or as, it was asked for."""
+
+
+class LibraryError(ScenecolError):
+    """A library lacks what the work needs."""
+
+
+class ModelError(ScenecolError):
+    """A model cannot be loaded, or does not fit its input."""

@@ -1,0 +1,94 @@
+"""Atomic writes, content fingerprints and versioned JSON."""
+
+import hashlib
+import json
+import os
+import secrets
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+from scenecol.errors import FormatError, OutputError
+
+PARTIAL_PREFIX = ".partial-"
+FINGERPRINT_PIECES = 256
+FINGERPRINT_PIECE_BYTES = 64 * 1024
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a free name beside `path`; the file or folder made there becomes `path` on success.
+
+    A file replaces an existing file. A folder replaces only an empty folder.
+    """
+    partial = path.with_name(f"{PARTIAL_PREFIX}{secrets.token_hex(6)}{path.suffix[:16]}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield partial
+        for file in partial.rglob("*") if partial.is_dir() else [partial]:
+            if file.is_file():
+                with file.open("rb") as written:
+                    os.fsync(written.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise OutputError(
+            f"{path}: cannot be written ({error.strerror or error}). "
+            "Check the folder's permissions and free space, or write elsewhere."
+        ) from error
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+        with suppress(OSError):
+            partial.unlink()
+
+
+def write_bytes(path: Path, data: bytes) -> None:
+    with atomic(path) as partial:
+        partial.write_bytes(data)
+
+
+def fingerprint(path: Path) -> str:
+    """Identify a file by its size and 16 MiB spread evenly through it; a smaller one by all of it."""
+    size = path.stat().st_size
+    digest = hashlib.sha256(str(size).encode())
+    last_start = max(size, FINGERPRINT_PIECES * FINGERPRINT_PIECE_BYTES) - FINGERPRINT_PIECE_BYTES
+    with path.open("rb", buffering=0) as file:
+        for piece in range(FINGERPRINT_PIECES):
+            file.seek(piece * last_start // (FINGERPRINT_PIECES - 1))
+            digest.update(file.read(FINGERPRINT_PIECE_BYTES))
+    return digest.hexdigest()[:24]
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("SCENECOL_CACHE") or platformdirs.user_cache_dir("scenecol"))
+
+
+def check_format(record: Any, name: str, version: int, origin: object) -> dict[str, Any]:
+    """Return `record` if it declares the format `name`, at `version` or an earlier one."""
+    if not isinstance(record, dict) or record.get("format") != name:
+        raise FormatError(f"{origin}: is not a {name} file. Give one that scenecol wrote.")
+    found = record.get("version")
+    if not isinstance(found, int) or found > version:
+        raise FormatError(
+            f"{origin}: has format version {found}, and this scenecol reads up to {version}. "
+            "Upgrade scenecol."
+        )
+    return record
+
+
+def read_record(path: Path, name: str, version: int) -> dict[str, Any]:
+    try:
+        record = json.loads(path.read_bytes())
+    except OSError as error:
+        raise FormatError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
+    except (ValueError, RecursionError) as error:
+        raise FormatError(f"{path}: is not valid JSON ({error}). Restore or remake it.") from error
+    return check_format(record, name, version, path)
+
+
+def write_record(path: Path, name: str, version: int, fields: Mapping[str, Any]) -> None:
+    record = {"format": name, "version": version, **fields}
+    write_bytes(path, json.dumps(record, indent=1, allow_nan=False).encode() + b"\n")

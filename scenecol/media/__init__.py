@@ -1,0 +1,1 @@
+"""All of PyAV: opening, timing, decoding and copying films."""

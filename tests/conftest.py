@@ -1,0 +1,54 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from tests.films import film_of_shots
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SCENECOL_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def film(tmp_path_factory):
+    """12 s at 25 fps, with sound, cut at frames 60, 140 and 230. Copy it before changing it."""
+    return film_of_shots(tmp_path_factory.mktemp("film") / "film.mkv")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder that holds footage/ and scene-features/."""
+    if not os.environ.get("SCENECOL_TEST_DATA"):
+        pytest.skip("needs real footage: set SCENECOL_TEST_DATA")
+    return Path(os.environ["SCENECOL_TEST_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Find an outside program, or skip the test: `program("mkvmerge")`."""
+    return lambda name: shutil.which(name) or pytest.skip(f"needs {name} on PATH")
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """Run `scenecol ARGUMENTS...` as a user does, and check its exit status."""
+
+    def run(*arguments, status=0, **popen):
+        command = [Path(sys.executable).with_name("scenecol"), *map(str, arguments)]
+        result = subprocess.run(command, capture_output=True, text=True, **popen)
+        assert result.returncode == status, result.stderr
+        assert "Traceback" not in result.stderr
+        return result
+
+    return run
