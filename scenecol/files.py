@@ -51,7 +51,7 @@ def write_bytes(path: Path, data: bytes) -> None:
 
 
 def fingerprint(path: Path) -> str:
-    """Identify a file by its size and 16 MiB spread evenly through it; a smaller one by all of it."""
+    """Identify a file by its size and by up to 16 MiB spread evenly through it."""
     size = path.stat().st_size
     digest = hashlib.sha256(str(size).encode())
     last_start = max(size, FINGERPRINT_PIECES * FINGERPRINT_PIECE_BYTES) - FINGERPRINT_PIECE_BYTES
