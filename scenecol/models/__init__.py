@@ -1,0 +1,1 @@
+"""Shot encoders, boundary heads, and the folder that holds a model."""

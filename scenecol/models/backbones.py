@@ -1,0 +1,102 @@
+"""Pretrained picture networks, named as in timm and fetched once at a fixed revision."""
+
+import os
+import re
+from functools import cache
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError
+from torch import nn
+
+from scenecol import progress
+from scenecol.errors import ModelError
+from scenecol.models.dinov2 import Dinov2
+
+DEFAULT_BACKBONE = "vit_small_patch14_dinov2.lvd142m"
+REVISIONS = {
+    DEFAULT_BACKBONE: "4610ca143709d58a633b6397a74412c2c3842454",
+    "mobilenetv3_large_100.ra_in1k": "96f46a1c52932f27492dff66c72378eb99b443a7",
+    "resnet18.a1_in1k": "491b427b45c94c7fb0e78b5474cc919aff584bbf",
+    "resnet50.a1_in1k": "767268603ca0cb0bfe326fa87277f19c419566ef",
+}
+FOLDER_VARIABLE = "SCENECOL_BACKBONES"
+WEIGHTS = "model.safetensors"
+
+
+def checked_name(name: str) -> str:
+    """Allow plain timm names only: timm reads one with a prefix as a place to load from."""
+    if not re.fullmatch(r"\w[\w.-]*", name):
+        raise ModelError(f"{name!r} is not a backbone. Give a timm name, such as resnet50.a1_in1k.")
+    return name
+
+
+def pin(name: str) -> str:
+    """Return the commit of `name` that a new model should keep to."""
+    return REVISIONS.get(name) or weights_file(name, "main").parent.name
+
+
+def weights_file(name: str, revision: str, download: bool = True) -> Path:
+    """Find a backbone's weights. The network is used only if they are not on this machine."""
+    if folder := os.environ.get(FOLDER_VARIABLE):
+        supplied = Path(folder, f"{checked_name(name)}.safetensors")
+        if supplied.is_file():
+            return supplied
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    import huggingface_hub as hub
+
+    repository = f"timm/{checked_name(name)}"
+    cached = hub.try_to_load_from_cache(repository, WEIGHTS, revision=revision)
+    if isinstance(cached, str):
+        return Path(cached)
+    advice = (
+        f"Run `scenecol doctor` once with a network, or save "
+        f"{hub.hf_hub_url(repository, WEIGHTS, revision=revision)} as {name}.safetensors "
+        f"in a folder, and set {FOLDER_VARIABLE} to that folder."
+    )
+    if not download:
+        raise ModelError(f"The backbone {name} is not on this machine. {advice}")
+    try:
+        with progress.task(f"Downloading {name}, once"):
+            return Path(hub.hf_hub_download(repository, WEIGHTS, revision=revision, token=False))
+    except Exception as error:  # The hub passes on the errors of whichever HTTP client it uses.
+        raise ModelError(
+            f"The backbone {name} could not be downloaded ({type(error).__name__}). {advice}"
+        ) from error
+
+
+def create_backbone(
+    name: str, size: tuple[int, int], channels: int = 3, weights: Path | None = None
+) -> nn.Module:
+    """Build a timm network that maps (batch, channels, *size) to (batch, dim)."""
+    import timm
+
+    if not timm.is_model(checked_name(name)):
+        raise ModelError(f"timm has no network named {name}. See timm.list_models().")
+    fixed_size = getattr(timm.get_pretrained_cfg(name), "fixed_input_size", False)
+    return timm.create_model(
+        name,
+        pretrained=weights is not None,
+        pretrained_cfg_overlay={"file": str(weights), "custom_load": False} if weights else None,
+        num_classes=0,
+        in_chans=channels,
+        **({"img_size": size} if fixed_size else {}),
+    )
+
+
+@cache
+def frozen_backbone(
+    name: str, revision: str, size: tuple[int, int], device: torch.device
+) -> nn.Module:
+    """Load a pretrained network, once for each process."""
+    weights = weights_file(name, revision)
+    try:
+        if name == DEFAULT_BACKBONE:
+            return Dinov2(weights, size, device)
+        return create_backbone(name, size, weights=weights).eval().requires_grad_(False).to(device)
+    except (SafetensorError, KeyError) as error:
+        raise ModelError(
+            f"{weights}: does not hold the weights of {name}. Delete it, and it is fetched again."
+        ) from error

@@ -1,0 +1,139 @@
+"""What every shot encoder has in common, and the encoder of imported features."""
+
+import copy
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from scenecol import progress
+from scenecol.errors import ModelError
+from scenecol.material import Material
+from scenecol.models.devices import Device, memory_advice, pick_device
+
+Embeddings = Mapping[str, NDArray[np.floating]]
+
+
+def perceptron(sizes: Sequence[int], dropout: float = 0.0) -> nn.Sequential:
+    """Linear layers from `sizes[0]` to `sizes[-1]` values, with ReLUs between them."""
+    layers: list[nn.Module] = []
+    for inputs, outputs in pairwise(sizes):
+        layers += [nn.ReLU(), nn.Dropout(dropout), nn.Linear(inputs, outputs)]
+    return nn.Sequential(*layers[2:])
+
+
+class Encoder(nn.Module):
+    """Turns each shot into a vector: `inputs`, then `features`, then an optional projection.
+
+    To add one, subclass this, name its `kind`, and pass its constructor's arguments on to this
+    constructor as JSON values. Its weights are saved with the model. A model that uses it loads
+    wherever the class has been imported: a model's files never name code to run.
+    """
+
+    kinds: ClassVar[dict[str, type["Encoder"]]] = {}
+    kind: ClassVar[str]
+    reads = "keyframes"
+    shots_per_batch = 16
+
+    def __init_subclass__(cls) -> None:
+        if "kind" in vars(cls):
+            Encoder.kinds[cls.kind] = cls
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__()
+        self.settings = settings
+        self.set_projection([])
+
+    def can_read(self, material: Material) -> bool:
+        return getattr(material, self.reads) is not None
+
+    def inputs(self, material: Material, shots: Sequence[int]) -> Tensor:
+        """Gather a batch on the CPU, with a row for each of these shots."""
+        raise NotImplementedError
+
+    def features(self, inputs: Tensor) -> Tensor:
+        """Map a batch of `inputs` to (batch, dim)."""
+        return inputs
+
+    def warm_up(self, device: torch.device) -> None:
+        """Load whatever `features` would otherwise load when first called."""
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return self.projection(self.features(inputs))
+
+    def set_projection(self, sizes: Sequence[int]) -> Self:
+        """Put new, untrained layers on top: `[384, 256]` is one linear layer, `[]` is none."""
+        self.projection_sizes = list(sizes)
+        self.projection = perceptron(sizes)
+        return self
+
+    def without_projection(self) -> Self:
+        return copy.deepcopy(self).set_projection([])
+
+    def embed(self, material: Material, device: Device = None) -> NDArray[np.float32]:
+        """Return (shots, dim) for a whole film."""
+        device = pick_device(device)
+        shots = range(len(material.timeline.shots))
+        rows = []
+        with (
+            memory_advice("Free some of it, or give --device cpu."),
+            progress.task(f"Embedding shots ({self.kind})", len(shots)) as advance,
+            torch.no_grad(),
+        ):
+            self.to(device).eval()
+            for start in shots[:: self.shots_per_batch]:
+                batch = self.inputs(material, shots[start : start + self.shots_per_batch])
+                rows.append(self(batch.to(device)).float().cpu())
+                advance(len(batch))
+        return torch.cat(rows).numpy()
+
+    def describe(self) -> dict[str, Any]:
+        return {"kind": self.kind, **self.settings, "projection": self.projection_sizes}
+
+    @staticmethod
+    def build(kind: str, projection: Sequence[int] = (), **settings: Any) -> "Encoder":
+        """The reverse of `describe`, but for the weights."""
+        if kind not in Encoder.kinds:
+            raise ModelError(
+                f"The model has an encoder of the unknown kind {kind!r}. "
+                "In Python, import the class that defines it before loading the model."
+            )
+        return Encoder.kinds[kind](**settings).set_projection(projection)
+
+    @property
+    def hash(self) -> str:
+        """Changes whenever the settings or the weights do."""
+        digest = hashlib.sha256(json.dumps(self.describe(), sort_keys=True).encode())
+        for tensor in self.state_dict().values():
+            digest.update(tensor.float().cpu().numpy().tobytes())
+        return digest.hexdigest()[:24]
+
+
+class ImportedFeatures(Encoder):
+    """Reads the vectors that were imported under `name`."""
+
+    kind = "features"
+    shots_per_batch = 1024
+
+    def __init__(self, name: str, dim: int) -> None:
+        super().__init__(name=name, dim=dim)
+        self.name, self.dim = name, dim
+        self.reads = f"the imported features {name!r}"
+
+    def can_read(self, material: Material) -> bool:
+        return self.name in material.features
+
+    def inputs(self, material: Material, shots: Sequence[int]) -> Tensor:
+        rows = material.features[self.name][np.asarray(shots)]
+        if rows.shape[1] != self.dim:
+            raise ModelError(
+                f"{material.timeline.source}: {self.name} has {rows.shape[1]} values a shot, and "
+                f"the model reads {self.dim}. Import features from the network it was trained on."
+            )
+        return torch.from_numpy(rows.astype(np.float32))
