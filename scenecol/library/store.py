@@ -1,0 +1,143 @@
+"""The library folder: its films, their names and their splits."""
+
+import shutil
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self
+
+from filelock import FileLock
+
+from scenecol import files
+from scenecol.errors import LibraryError, OutputError
+from scenecol.library.film import VERSION, Labels, StoredFilm
+from scenecol.material import Material
+
+MARKER = "library.json"
+LOCK = ".lock"
+
+
+class Library:
+    """Films ready for training and segmenting. Many processes and machines can share one."""
+
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder)
+        if not self.is_library(self.folder):
+            raise LibraryError(
+                f"{folder}: is not a library. Make one with `scenecol ingest` or `scenecol import`."
+            )
+        files.read_record(self.folder / MARKER, "scenecol.library", VERSION)
+
+    @staticmethod
+    def is_library(folder: str | Path) -> bool:
+        return Path(folder, MARKER).is_file()
+
+    @classmethod
+    def create(cls, folder: str | Path) -> Self:
+        """Open the library in `folder`, making it first if there is none."""
+        folder = Path(folder)
+        if not cls.is_library(folder):
+            if folder.is_file() or (any(folder.glob("films/*")) and not cls.is_library(folder)):
+                raise OutputError(f"{folder}: holds something else. Give a new folder.")
+            files.write_record(folder / MARKER, "scenecol.library", VERSION, {})
+        return cls(folder)
+
+    def __repr__(self) -> str:
+        return f"Library({str(self.folder)!r})"
+
+    def __contains__(self, film_id: str) -> bool:
+        return (self.folder / "films" / film_id).is_dir()
+
+    def films(self, split: str | None = None) -> list[StoredFilm]:
+        """List the films, or those of one split, by name. Namesakes get part of their id added."""
+        films = [StoredFilm(folder) for folder in self.folder.glob("films/[!.]*/")]
+        uses = Counter(film.name.casefold() for film in films)
+        for film in films:
+            if uses[film.name.casefold()] > 1:
+                film.name += f"-{film.id[:8]}"
+        films.sort(key=lambda film: film.name)
+        if split is None:
+            return films
+        splits = self.splits
+        if split.lower() not in splits:
+            advice = (
+                f"Use one of: {', '.join(splits)}" if splits else "Run `scenecol import splits`"
+            )
+            raise LibraryError(f"{self.folder}: has no split named {split}. {advice}.")
+        members = set(splits[split.lower()])
+        return [film for film in films if film.id in members or film.name in members]
+
+    def film(self, name: str) -> StoredFilm:
+        """Find the one film with this name, file name, path or id."""
+        film = Names(self.films()).find(name)
+        if film is None:
+            raise LibraryError(
+                f"{self.folder}: has no film named {name}. `scenecol info` lists the names."
+            )
+        return film
+
+    @property
+    def splits(self) -> dict[str, list[str]]:
+        """Each split's members: the id of a film that was here on import, or else its name."""
+        path = self.folder / "splits.json"
+        return (
+            files.read_record(path, "scenecol.splits", VERSION)["splits"] if path.exists() else {}
+        )
+
+    def set_splits(self, splits: Mapping[str, Sequence[str]]) -> None:
+        fields = {"splits": splits}
+        files.write_record(self.folder / "splits.json", "scenecol.splits", VERSION, fields)
+
+    def missing(self, split: str) -> list[str]:
+        """The members of a split that the library does not hold."""
+        present = {key for film in self.films(split) for key in (film.id, film.name)}
+        return [member for member in self.splits[split.lower()] if member not in present]
+
+    def add(
+        self, film_id: str, material: Material, relpath: Path, labels: Labels | None = None
+    ) -> StoredFilm:
+        """Store a film with one atomic rename, unless it is here already."""
+        folder = self.folder / "films" / film_id
+        with self.writing():
+            if film_id not in self:
+                with files.atomic(folder) as partial:
+                    StoredFilm.write(partial, material, relpath, labels)
+        return StoredFilm(folder)
+
+    def retire(self, film: StoredFilm) -> Path:
+        """Take a film out of the library, but keep its folder, which may hold labels."""
+        kept = self.folder / "replaced" / film.id
+        with self.writing():
+            if film.id in self:
+                shutil.rmtree(kept, ignore_errors=True)
+                kept.parent.mkdir(exist_ok=True)
+                film.folder.rename(kept)
+        return kept
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Wait for other writers. Whatever is half written then was left by a killed one."""
+        with FileLock(self.folder / LOCK):
+            for leftover in self.folder.glob(f"films/{files.PARTIAL_PREFIX}*"):
+                shutil.rmtree(leftover, ignore_errors=True)
+            yield
+
+
+class Names:
+    """Looks films up by whatever a user may call them, in any letter case."""
+
+    def __init__(self, films: Sequence[StoredFilm]) -> None:
+        self._films: dict[str, list[StoredFilm]] = {}
+        for film in films:
+            paths = [film.source, film.relpath, film.relpath.with_suffix("")]
+            aliases = [film.id, film.name, film.relpath.name, film.relpath.stem, *map(str, paths)]
+            for alias in {alias.casefold() for alias in aliases}:
+                self._films.setdefault(alias, []).append(film)
+
+    def find(self, name: str) -> StoredFilm | None:
+        matches = self._films.get(name.casefold(), [])
+        if len(matches) > 1:
+            choices = ", ".join(f"{film.name} ({film.source})" for film in matches)
+            raise LibraryError(f"{name}: fits {len(matches)} films. Name one of: {choices}.")
+        return matches[0] if matches else None
