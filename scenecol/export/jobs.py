@@ -1,0 +1,229 @@
+"""Decide what is written for each film, refuse before the slow work, then write it."""
+
+import importlib
+import logging
+import os
+import sys
+import tempfile
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePath
+from typing import NamedTuple
+
+from scenecol import files
+from scenecol.breaks import BreakRule, pick_breaks
+from scenecol.errors import OutputError, UsageError
+from scenecol.export.listing import Listing, Thumbnails
+from scenecol.export.targets import MUXERS, SHOW_BREAKS, TEXT_FORMATS, Target
+from scenecol.timeline import Segmentation
+
+log = logging.getLogger("scenecol")
+
+
+class Output(NamedTuple):
+    """`path` is None for standard output."""
+
+    format: str
+    path: Path | None
+    in_place: bool = False
+
+
+@dataclass
+class Job:
+    """One film and its outputs: `if job.ready(): job.write(segment(job.film))`."""
+
+    film: Path
+    relpath: PurePath
+    outputs: list[Output]
+    replace_chapters: bool = False
+    breaks: BreakRule | None = None
+
+    @property
+    def shows_pictures(self) -> bool:
+        return any(output.format == "html" for output in self.outputs)
+
+    def ready(self) -> bool:
+        """Say whether anything is left to write. Raises if this film cannot be embedded as asked.
+
+        These faults are one film's own, so they are found here, where they stop no other film.
+        """
+        self.outputs = [output for output in self.outputs if self._wanted(output)]
+        return bool(self.outputs)
+
+    def _wanted(self, output: Output) -> bool:
+        if output.path is None or not (output.in_place or output.format in MUXERS):
+            return True
+        from scenecol.media import remux
+
+        if not self.replace_chapters and remux.read_chapters(self.film):
+            log.warning(
+                f"{self.film}: has chapters already, so it is skipped. "
+                "Give --replace-chapters to replace them."
+            )
+            return False
+        if output.format not in MUXERS:
+            raise OutputError(
+                f"{self.film}: this kind of file holds no chapters. "
+                "Write a copy with -o '{dir}/{name}.mkv'."
+            )
+        check_writable(output.path)
+        remux.check(self.film, MUXERS[output.format])
+        return True
+
+    def write(
+        self,
+        segmentation: Segmentation,
+        thumbnails: Thumbnails | None = None,
+        best_shots: Sequence[int] = (),
+    ) -> None:
+        """Write the scenes, or the shots of a Segmentation that has no scenes.
+
+        Only the review page calls `thumbnails`, for one JPEG a shot; without it, the page takes
+        them from the film. `best_shots` has, for each scene, the shot that stands for it.
+        """
+        breaks = pick_breaks(segmentation, self.breaks) if self.breaks else None
+        listing = Listing(segmentation, breaks, None, thumbnails, best_shots)
+        for output in self.outputs:
+            if output.path and output.format in MUXERS:
+                from scenecol.media import remux
+
+                chapters = [(c.start, c.end, c.title) for c in listing.chapters]
+                remux.embed(self.film, chapters, output.path, MUXERS[output.format])
+            else:
+                _write_text(output, replace(listing, destination=output.path))
+            if output.path:
+                log.info(f"Wrote {output.path}")
+
+
+def _write_text(output: Output, listing: Listing) -> None:
+    module = importlib.import_module(f"scenecol.export.{TEXT_FORMATS[output.format]}")
+    text = module.render(listing)
+    if output.path:
+        files.write_bytes(_real(output.path), text.encode(errors="replace"))
+    else:
+        sys.stdout.write(text)
+        sys.stdout.flush()
+
+
+def plan(
+    specs: Iterable[str],
+    films: Sequence[tuple[Path, PurePath]],
+    *,
+    force: bool = False,
+    skip_existing: bool = False,
+    in_place: bool = False,
+    replace_chapters: bool = False,
+    breaks: BreakRule | None = None,
+) -> list[Job]:
+    """Give each `(path, relpath)` its outputs: `specs`, each `[FORMAT:]PATH`, or else the table."""
+    targets = [Target.parse(spec) for spec in specs]
+    if not targets and not in_place:
+        targets = [Target("table", "-")]
+    if force and skip_existing:
+        raise UsageError("--force and --skip-existing contradict each other. Give one of them.")
+    if breaks and not any(target.format in SHOW_BREAKS for target in targets):
+        raise UsageError("No output holds ad breaks. Add -o breaks.vmap or -o breaks.csv.")
+
+    jobs = []
+    for film, relpath in films:
+        outputs = [Output(t.format, t.path_for(film, relpath)) for t in targets]
+        if in_place:  # last, because the other outputs may still read the film
+            outputs = [o for o in outputs if not (o.format in MUXERS and _is_same(o.path, film))]
+            outputs.append(Output(film.suffix[1:].lower(), film, in_place=True))
+        replaces = replace_chapters and not (in_place and skip_existing)
+        jobs.append(Job(film, relpath, outputs, replaces, breaks))
+    _refuse_shared_outputs(jobs)
+
+    inputs = {_identity(film) for film, _ in films if film.exists()}
+    for job in jobs:
+        job.outputs = [o for o in job.outputs if _is_due(o, job.film, inputs, force, skip_existing)]
+    return jobs
+
+
+def save(
+    segmentation: Segmentation,
+    spec: str | os.PathLike[str],
+    *,
+    force: bool = False,
+    replace_chapters: bool = False,
+    breaks: BreakRule | None = None,
+) -> None:
+    """Write one output, named as for `-o`: `save(result, "chapters.xml")`."""
+    film = segmentation.source
+    [job] = plan(
+        [os.fspath(spec)],
+        [(film, PurePath(film.name))],
+        force=force,
+        replace_chapters=replace_chapters,
+        breaks=breaks,
+    )
+    if job.ready():
+        job.write(segmentation)
+
+
+def _refuse_shared_outputs(jobs: list[Job]) -> None:
+    writers: dict[Path | None, Job] = {}
+    for job in jobs:
+        for output in job.outputs:
+            if output == ("table", None, False):
+                continue
+            place = output.path and _real(output.path)
+            name = output.path or "standard output"
+            if writers.get(place) is job:
+                raise UsageError(f"{name}: is named by two outputs. Give each its own file.")
+            if place in writers:
+                raise UsageError(
+                    f"{name}: {writers[place].film} and {job.film} would both be written there. "
+                    "Tell them apart with {name} or {relpath} in the path."
+                )
+            writers[place] = job
+
+
+def _is_due(
+    output: Output, film: Path, inputs: set[tuple[int, int]], force: bool, skip_existing: bool
+) -> bool:
+    path = output.path
+    if path is None or output.in_place:
+        return True
+    if os.path.exists(path):  # noqa: PTH110 (Path.exists raises for a folder that we may not enter)
+        if not path.is_file():
+            raise OutputError(f"{path}: is a folder or a device. Give a file name, or -.")
+        if skip_existing and not _is_same(path, film):
+            log.info(f"{path}: exists, so it is skipped.")
+            return False
+        if _identity(path) in inputs:
+            raise OutputError(
+                f"{path}: is one of the films. Give --in-place to add chapters to it, "
+                "or write elsewhere."
+            )
+        if not force:
+            raise OutputError(f"{path}: exists. Give --force to replace it, or --skip-existing.")
+    check_writable(path)
+    if _real(path) == _real(film.parent) / f"{film.stem}.edl":
+        log.warning(f"{path}: Kodi reads this name as parts to skip. Prefer NAME.scenes.edl.")
+    return True
+
+
+def check_writable(path: Path) -> None:
+    """Try the nearest folder that exists, since permission bits do not show a read-only disk."""
+    try:
+        folder = next(parent for parent in _real(path).parents if parent.exists())
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise OutputError(
+            f"{path}: cannot be written ({error.strerror}). "
+            "Check the folder's permissions, or write elsewhere."
+        ) from error
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_dev, status.st_ino
+
+
+def _is_same(path: Path | None, film: Path) -> bool:
+    return path is not None and _real(path) == _real(film)

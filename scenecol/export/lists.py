@@ -1,0 +1,204 @@
+"""Read chapter files, label lists and shot lists, whatever their format, and check them."""
+
+import logging
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+from scenecol.errors import FormatError
+from scenecol.export.detect import load
+from scenecol.export.listing import Entry, Listing, Unit, plain
+from scenecol.export.ruler import Ruler, is_timecode
+from scenecol.timecode import format_time, parse_time
+from scenecol.timeline import Segmentation, Transition
+
+log = logging.getLogger("scenecol")
+
+# Ends that other programs state are rounded, and a film's sound may outlast its picture.
+OVERLAP_SLACK_SECONDS = 0.002
+END_SLACK_SECONDS = 1.0
+
+
+class Mark(NamedTuple):
+    """Where a chapter starts. The title is empty when the file gives none."""
+
+    seconds: float
+    frame: int
+    title: str
+
+
+def read_marks(path: Path, ruler: Ruler) -> list[Mark]:
+    """Read the starts in any chapter file, film or typed list. A mark at 0 s may be absent."""
+    with naming(path):
+        return marks_of(load(path), ruler, path)
+
+
+def marks_of(content: Segmentation | list[Entry], ruler: Ruler, path: Path) -> list[Mark]:
+    if isinstance(content, Segmentation):
+        check_same_film(content, ruler)
+        return [Mark(c.start, c.start_frame, c.title) for c in Listing(content).chapters]
+    entries = _with_units(content, ruler, path)
+    spans = _spans(entries, lambda text, unit: _seconds(text, unit, ruler), OVERLAP_SLACK_SECONDS)
+    marks = []
+    for entry, (start, end) in zip(entries, spans, strict=True):
+        if start > ruler.duration + OVERLAP_SLACK_SECONDS or (
+            entry is not entries[-1] and start >= ruler.duration
+        ):
+            raise _past_the_end(entry, entry.start, ruler)
+        if end is not None and end > ruler.duration + END_SLACK_SECONDS:
+            log.warning(f"{path}: {_past_the_end(entry, entry.end, ruler)}")
+        frame = ruler.nearest_frame(start)
+        if entry.stated_frame.isdecimal() and abs(float(entry.stated_frame) - frame) > 1:
+            log.warning(f"{path}: {entry.place}: the time and the frame differ. The time is used.")
+        if frame < ruler.frame_count:  # a list of boundaries may close with the film's end
+            marks.append(Mark(start, frame, plain(entry.title)))
+    return marks
+
+
+def read_transitions(path: Path, ruler: Ruler | None = None) -> list[Transition]:
+    """Read a list of shots or cuts. A gap between two shots is a gradual transition.
+
+    Without the film's `ruler`, the list must count in frames, and its range is not checked.
+    """
+    with naming(path):
+        content = load(path, prefer_frames=True)
+        if isinstance(content, Segmentation):
+            if ruler:
+                check_same_film(content, ruler)
+            return content.transitions
+        entries = _with_units(content, ruler, path, ranges_are_frames=True)
+        spans = _spans(entries, lambda text, unit: _frame(text, unit, ruler), 0)
+        for entry, (start, end) in zip(entries, spans, strict=True):
+            if ruler and max(start, end or 0) > ruler.frame_count + ruler.video.frame_rate:
+                raise _past_the_end(entry, entry.end or entry.start, ruler)
+            if ruler and start > ruler.frame_count:
+                raise _past_the_end(entry, entry.start, ruler)
+        return _transitions(entries, spans, ruler)
+
+
+def _transitions(
+    entries: list[Entry], spans: list[tuple[float, float | None]], ruler: Ruler | None
+) -> list[Transition]:
+    if spans[0][1] is None:
+        spans, entries = [(0, None), *spans], [entries[0], *entries]
+    steps = [after[0] - before[1] for before, after in pairwise(spans) if before[1] is not None]
+    last_included = entries[0].unit == "frames" and steps.count(0) <= steps.count(1)
+    transitions = []
+    for entry, ((_, end), (start, _)) in zip(entries[1:], pairwise(spans), strict=True):
+        gap_start = int(start if end is None else end + last_included)
+        if gap_start > start:
+            raise _overlap(entry)
+        if start > 0 and not (ruler and start == ruler.frame_count):
+            kind = "cut" if gap_start == start else "dissolve"
+            transitions.append(Transition(kind, gap_start, int(start)))  # type: ignore[arg-type]
+    return transitions
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except FormatError as error:
+        raise FormatError(f"{path}: {str(error).removeprefix(f'{path}: ')}") from error
+
+
+def check_same_film(stated: Segmentation, ruler: Ruler) -> None:
+    if abs(stated.duration - ruler.duration) > END_SLACK_SECONDS:
+        raise FormatError(
+            f"describes a film of {format_time(stated.duration)}, but this one lasts "
+            f"{format_time(ruler.duration)}. Give the list that belongs to it."
+        )
+
+
+def _with_units(
+    entries: list[Entry], ruler: Ruler | None, path: Path, ranges_are_frames: bool = False
+) -> list[Entry]:
+    """Decide whether bare whole numbers count seconds or frames."""
+    if entries[0].unit != "unknown":
+        return entries
+    unit: Unit = "seconds"
+    if all(re.fullmatch(r"-?\d{1,12}", entry.start) for entry in entries):
+        starts = [entry for entry in entries if int(entry.start)]
+        beyond = [entry for entry in starts if ruler and int(entry.start) > ruler.duration]
+        steps = [
+            int(b.start) - int(a.end)
+            for a, b in pairwise(entries)
+            if a.end.isdecimal() and len(a.end) < 13
+        ]
+        if not ruler or 1 in steps or (ranges_are_frames and entries[0].end):
+            unit = "frames"
+        elif 0 < len(beyond) <= len(starts) / 2:
+            raise FormatError(
+                f"{beyond[0].place}: {beyond[0].start} is past the film's end if the list counts "
+                "seconds. Mend it, or put the line `frames` at the top."
+            )
+        elif starts:
+            unit, other = ("frames", "seconds") if beyond else ("seconds", "frames")
+            log.warning(
+                f"{path}: its whole numbers are read as {unit}. "
+                f"To settle it, put the line `{unit}` or `{other}` at the top."
+            )
+    return [entry._replace(unit=unit) for entry in entries]
+
+
+def _spans(
+    entries: list[Entry], measure: Callable[[str, Unit], float], slack: float
+) -> list[tuple[float, float | None]]:
+    """Measure each entry, and refuse those that run backwards, are unsorted or overlap."""
+    spans: list[tuple[float, float | None]] = []
+    for entry in entries:
+        try:
+            start = measure(entry.start, entry.unit)
+            end = measure(entry.end, entry.unit) if entry.end else None
+        except FormatError as error:
+            raise FormatError(f"{entry.place}: {error}") from error
+        if end is not None and end < start:
+            raise FormatError(f"{entry.place}: ends at {entry.end}, before it starts. Mend it.")
+        if spans and start <= spans[-1][0]:
+            raise FormatError(
+                f"{entry.place}: {entry.start} is not later than the start before it. "
+                "Sort the list, and give each start once."
+            )
+        if spans and start < (spans[-1][1] or 0) - slack:
+            raise _overlap(entry)
+        spans.append((start, end))
+    return spans
+
+
+def _seconds(text: str, unit: Unit, ruler: Ruler) -> float:
+    if is_timecode(text):
+        return ruler.timecode_seconds(text)
+    if unit == "frames":
+        return ruler.seconds(_frame(text, unit, ruler))
+    if unit == "edit":
+        return ruler.edit_seconds(round(parse_time(text) * ruler.video.frame_rate))
+    return parse_time(text) / (1000 if unit == "milliseconds" and ":" not in text else 1)
+
+
+def _frame(text: str, unit: Unit, ruler: Ruler | None) -> int:
+    if unit != "frames" or is_timecode(text):
+        if ruler is None:
+            raise FormatError(f"{text[:40]!r} needs the film's clock. Give frame numbers.")
+        seconds = _seconds(text, unit, ruler)
+        beyond = max(0, round((seconds - ruler.duration) * ruler.video.frame_rate))
+        return ruler.nearest_frame(seconds) + beyond
+    if whole := re.fullmatch(r"(\d{1,12})(?:[.,]00?)?", text):
+        return int(whole[1])
+    raise FormatError(f"{text[:40]!r} is no frame number. Give a whole number from 0, like 1234.")
+
+
+def _overlap(entry: Entry) -> FormatError:
+    return FormatError(
+        f"{entry.place}: starts at {entry.start}, before the one above has ended. "
+        "Move that end too, or leave the ends out."
+    )
+
+
+def _past_the_end(entry: Entry, text: str, ruler: Ruler) -> FormatError:
+    return FormatError(
+        f"{entry.place}: {text} is past the film's end ({format_time(ruler.duration)}, "
+        f"{ruler.frame_count} frames). Check that the list belongs to this film."
+    )

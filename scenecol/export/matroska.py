@@ -1,0 +1,35 @@
+"""Matroska chapter XML, as mkvmerge and mkvpropedit read it."""
+
+from collections.abc import Iterator
+from xml.etree.ElementTree import Element, SubElement
+
+from scenecol.export.listing import Entry, Listing
+from scenecol.export.xmltext import to_text
+from scenecol.timecode import format_time
+
+
+def render(listing: Listing) -> str:
+    root = Element("Chapters")
+    edition = SubElement(root, "EditionEntry")
+    for chapter in listing.chapters:
+        atom = SubElement(edition, "ChapterAtom")
+        SubElement(atom, "ChapterTimeStart").text = format_time(chapter.start, 9)
+        SubElement(atom, "ChapterTimeEnd").text = format_time(chapter.end, 9)
+        display = SubElement(atom, "ChapterDisplay")
+        SubElement(display, "ChapterString").text = chapter.title
+        SubElement(display, "ChapterLanguage").text = "und"
+    return to_text(root)
+
+
+def read(root: Element) -> Iterator[Entry]:
+    """Read the top-level chapters that a player would list from the default edition."""
+    edition = root.find("editionentry[editionflagdefault='1']")
+    for atom in root.findall("editionentry[1]/*") if edition is None else edition:
+        hidden = atom.findtext("chapterflaghidden") == "1"
+        if atom.tag == "chapteratom" and not hidden and atom.findtext("chapterflagenabled") != "0":
+            yield Entry(
+                atom.attrib["place"],
+                atom.findtext("chaptertimestart", ""),
+                atom.findtext("chaptertimeend", ""),
+                atom.findtext("chapterdisplay/chapterstring", ""),
+            )
