@@ -15,7 +15,7 @@ from torch import nn
 from scenecol.errors import ModelError
 from scenecol.files import write_bytes, write_record
 from scenecol.material import Material
-from scenecol.models import picture, sound  # noqa: F401  (they register their kinds)
+from scenecol.models import picture, sound, sound_network  # noqa: F401  (they register their kinds)
 from scenecol.models.devices import Device, pick_device
 from scenecol.models.encoder import Embeddings, Encoder, ImportedFeatures
 from scenecol.models.folder import DESCRIPTION, FORMAT, VERSION, WEIGHTS, describe, locate

@@ -1,0 +1,1 @@
+"""Shot contrastive learning: `run.pretrain` turns an unlabelled library into a model."""

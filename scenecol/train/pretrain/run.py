@@ -1,0 +1,185 @@
+"""`scenecol pretrain`: choose the encoders, train each, and write a whole model."""
+
+import json
+import logging
+import shutil
+import zlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+from filelock import FileLock, Timeout
+
+from scenecol import config, files, progress
+from scenecol.errors import LibraryError, OutputError
+from scenecol.library import Library, StoredFilm
+from scenecol.models.devices import Device, memory_advice
+from scenecol.models.encoder import Encoder, ImportedFeatures
+from scenecol.models.folder import DESCRIPTION
+from scenecol.models.model import Model
+from scenecol.models.picture import TrainedBackbone
+from scenecol.models.sound_network import SoundNetwork
+from scenecol.train.pretrain.settings import Settings, Trained
+from scenecol.train.pretrain.team import Team, assemble
+from scenecol.train.pretrain.trainer import Trainer
+
+RUN = "pretraining.json"
+FORMAT, VERSION = "scenecol.pretraining", 1
+# With fewer shots than this, a whole network has too little to learn from.
+GPU_PRESET_SHOTS = 100_000
+log = logging.getLogger("scenecol")
+
+
+def pretrain(
+    library: str | Path,
+    out: str | Path,
+    split: str | None = None,
+    preset: str | Path | None = None,
+    overrides: Iterable[str] = (),
+    device: Device = None,
+    force: bool = False,
+    encoders: Mapping[str, Encoder] | None = None,
+) -> Model:
+    """Learn from the library's films, never their labels, and write a model to `out`.
+
+    The same call again resumes. `encoders` replaces the ones that the settings would choose.
+    """
+    out, films = Path(out), [f for f in Library(library).films(split) if f.shot_count > 1]
+    if not films:
+        raise LibraryError(f"{library}: has no film of two shots or more to learn from. Add some.")
+    with assemble(device) as team, torch.random.fork_rng([]):
+        pictured = sum(film.shot_count for film in films if film.has_picture)
+        if preset is None and team.device.type == "cuda" and pictured >= GPU_PRESET_SHOTS:
+            preset = "gpu"
+        settings = config.load(Settings, preset, overrides, command="pretrain")
+        torch.manual_seed(settings.seed)
+        base = Model.load()
+        encoders = dict(encoders or _choose_encoders(base, films, settings))
+        readable = {name: _films_for(encoder, films) for name, encoder in encoders.items()}
+        record = {
+            "settings": asdict(settings),
+            "split": split,
+            "films": {film.id: film.name for film in films},
+            "encoders": {name: _identify(encoders[name], readable[name]) for name in encoders},
+        }
+        with _claimed(out, record, force) if team.leads else nullcontext():
+            team.meet()
+            if (out / DESCRIPTION).exists():
+                log.info(f"{out}: is already trained. Use --force to train it again.")
+                return Model.load(out)
+            for name in (name for name in encoders if readable[name]):
+                encoders[name] = _train(name, encoders[name], readable[name], settings, team, out)
+            model = replace(
+                base.with_encoders(encoders), notes=base.notes | {"pretraining": record}
+            )
+            team.meet()
+            if team.leads:
+                model.save(out)
+                shutil.rmtree(out / "checkpoints", ignore_errors=True)
+        return model
+
+
+def _train(
+    name: str, encoder: Encoder, films: list[StoredFilm], settings: Settings, team: Team, out: Path
+) -> Encoder:
+    torch.manual_seed(settings.seed)
+    with (
+        memory_advice("Lower batch_size or size, or share the batch among more GPUs."),
+        nullcontext() if team.leads else progress.listening(progress.silent),
+        torch.backends.cudnn.flags(enabled=True, benchmark=True),
+    ):
+        if team.leads:
+            shots = sum(film.shot_count for film in films)
+            log.info(f"Pretraining {name} on {shots:,} shots of {len(films):,} films.")
+        return Trainer(name, encoder, films, settings, team, out).train()
+
+
+def _choose_encoders(
+    base: Model, films: Sequence[StoredFilm], settings: Settings
+) -> dict[str, Encoder]:
+    """Name an encoder for each modality that the model is to read."""
+    own = {name: e.without_projection() for name, e in base.encoders.items()}
+    present = [name for name, encoder in own.items() if _films_for(encoder, films)]
+    imported: dict[str, Encoder] = {}
+    for film in films:
+        for name in (name for name in film.features if name not in imported):
+            imported[name] = ImportedFeatures(name, film.features[name].shape[1])
+    offered = [*present, *imported]
+
+    if settings.modalities is not None:
+        spelling = {name.casefold(): name for name in offered}
+        if unknown := [name for name in settings.modalities if name.casefold() not in spelling]:
+            raise LibraryError(
+                f"No film has the modality {unknown[0]}. Choose among: {', '.join(offered)}."
+            )
+        names = [spelling[name.casefold()] for name in settings.modalities]
+    elif settings.train == Trained.networks:
+        names = [name for name in ("picture", "sound") if name in present] or offered
+    else:
+        # A silent library teaches nothing of sound, but the model should still hear other films.
+        names = [*own, *imported] if present else offered
+    if not names:
+        raise LibraryError("The films have no keyframes, sound or features. Import or ingest some.")
+
+    chosen = {name: (own | imported)[name] for name in names}
+    if settings.train == Trained.networks and "picture" in chosen:
+        size = (settings.size, settings.size)
+        chosen["picture"] = TrainedBackbone(settings.backbone, size, pretrained=settings.pretrained)
+    if settings.train == Trained.networks and "sound" in chosen:
+        chosen["sound"] = SoundNetwork()
+    return chosen
+
+
+def _films_for(encoder: Encoder, films: Sequence[StoredFilm]) -> list[StoredFilm]:
+    if isinstance(encoder, ImportedFeatures):
+        return [film for film in films if encoder.name in film.features]
+    needs_sound = encoder.reads == "log_mel"
+    return [film for film in films if (film.has_sound if needs_sound else film.has_picture)]
+
+
+def _identify(encoder: Encoder, films: Sequence[StoredFilm]) -> dict[str, Any]:
+    """Describe an encoder and its input. A film's id covers its file, but not its features."""
+    checksum = 0
+    for film in films:
+        checksum = zlib.crc32(film.id.encode(), checksum)
+        if isinstance(encoder, ImportedFeatures):
+            checksum = zlib.crc32(film.features[encoder.name].data, checksum)
+    return {**encoder.describe(), "input": checksum}
+
+
+@contextmanager
+def _claimed(out: Path, record: dict[str, Any], force: bool) -> Iterator[None]:
+    """Hold `out` for this run: a new folder, or one in which the same run has started."""
+    out.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(out / ".lock").acquire(timeout=0)
+    except Timeout as error:
+        raise OutputError(f"{out}: another command is training there. Wait for it.") from error
+    with lock:
+        for leftover in out.rglob(f"{files.PARTIAL_PREFIX}*"):
+            leftover.unlink()
+        if force:
+            for pattern in (DESCRIPTION, RUN, "checkpoints/*", "events.out.*", "keys-*.jpg"):
+                for path in out.glob(pattern):
+                    path.unlink()
+        elif (out / RUN).exists():
+            if changed := _changes(files.read_record(out / RUN, FORMAT, VERSION), record):
+                raise OutputError(
+                    f"{out}: holds a run that differs in: {', '.join(changed)}. "
+                    "Give another --out, or --force to start again."
+                )
+        elif any(out.glob("[!.]*")):
+            raise OutputError(f"{out}: is not empty. Give another --out, or --force.")
+        files.write_record(out / RUN, FORMAT, VERSION, record)
+        yield
+
+
+def _changes(old: dict[str, Any], record: dict[str, Any]) -> list[str]:
+    new = json.loads(json.dumps(record))
+    harmless = ("workers", "checkpoint_seconds")
+    settings = [k for k, v in new["settings"].items() if old.get("settings", {}).get(k) != v]
+    settings = [key for key in settings if key not in harmless]
+    return settings or ["the library's films"] * (old.get("encoders") != new["encoders"])

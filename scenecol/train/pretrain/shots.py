@@ -1,0 +1,115 @@
+"""The shots of a few films, ready to be read in batches. Rows count on from film to film."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.utils.data import DataLoader, Dataset
+
+from scenecol.errors import ScenecolError
+from scenecol.library import StoredFilm
+from scenecol.models.encoder import Encoder, ImportedFeatures
+
+Rows = NDArray[np.int64]
+MAX_DEFAULT_WORKERS = 12
+
+
+def frozen_features(film: StoredFilm, encoder: Encoder, device: torch.device) -> NDArray[Any]:
+    """Return (shots, dim) from an encoder without a projection, computed once for each film."""
+    if isinstance(encoder, ImportedFeatures):
+        return film.features[encoder.name]
+    return film.embeddings(encoder.hash, lambda: encoder.embed(film.material, device))
+
+
+def centred_features(film: StoredFilm, encoder: Encoder, device: torch.device) -> Tensor:
+    """Without its film's mean, a shot cannot be told from the negatives by its film alone."""
+    rows = torch.from_numpy(np.array(frozen_features(film, encoder, device), np.float32))
+    return rows.sub_(rows.mean(dim=0))
+
+
+class Shots:
+    """What every source of batches has in common."""
+
+    reads: str
+
+    def __init__(self, films: Sequence[StoredFilm], device: torch.device) -> None:
+        self.device = device
+        self.starts = np.cumsum([0, *(film.shot_count for film in films)])
+
+    def rows_of(self, film: int) -> Rows:
+        return np.arange(self.starts[film], self.starts[film + 1])
+
+    def batches(self, wanted: Sequence[Rows]) -> Iterator[Tensor]:
+        """Yield the inputs for each array of rows, on the device."""
+        raise NotImplementedError
+
+    def embed(self, network: nn.Module, films: Iterable[int], size: int) -> Iterator[Tensor]:
+        """Yield (shots, dim) for each of `films`, in batches of about `size`."""
+        parts = [np.array_split(r, -(-len(r) // size)) for r in map(self.rows_of, films)]
+        batches = self.batches([rows for film in parts for rows in film])
+        for film in parts:
+            yield torch.cat([network(next(batches)).float() for _ in film]).cpu()
+
+
+class FrozenShots(Shots):
+    """Features from a frozen encoder, all held on the device."""
+
+    reads = "features"
+
+    def __init__(self, films: Sequence[StoredFilm], encoder: Encoder, device: torch.device) -> None:
+        super().__init__(films, device)
+        self.rows = torch.cat([centred_features(film, encoder, device) for film in films]).to(
+            device
+        )
+
+    def batches(self, wanted: Sequence[Rows]) -> Iterator[Tensor]:
+        return (self.rows[torch.from_numpy(rows)] for rows in wanted)
+
+
+class RawShots(Shots, Dataset[Tensor | ScenecolError]):
+    """Keyframes or sound, which worker processes read while the device trains."""
+
+    def __init__(
+        self,
+        films: Sequence[StoredFilm],
+        encoder: Encoder,
+        device: torch.device,
+        workers: int | None,
+    ) -> None:
+        super().__init__(films, device)
+        self.reads, self.encoder = encoder.reads, encoder
+        self.materials = [film.material for film in films]
+        cores = (os.cpu_count() or 1) // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+        spare_cores = min(cores - 1, MAX_DEFAULT_WORKERS) if device.type == "cuda" else 0
+        self.workers = max(spare_cores, 0) if workers is None else workers
+
+    def __getitem__(self, rows: Rows) -> Tensor | ScenecolError:
+        films = np.searchsorted(self.starts, rows, "right") - 1
+        shots = (rows - self.starts[films]).tolist()
+        try:
+            return torch.cat(
+                [
+                    self.encoder.inputs(self.materials[film], [shot])
+                    for film, shot in zip(films, shots, strict=True)
+                ]
+            )
+        except ScenecolError as error:
+            return error  # Raised in a worker, it would reach the user wrapped in a traceback.
+
+    def batches(self, wanted: Sequence[Rows]) -> Iterator[Tensor]:
+        loader = DataLoader(
+            self,
+            batch_size=None,
+            sampler=wanted,
+            num_workers=self.workers,
+            prefetch_factor=1 if self.workers else None,
+            pin_memory=self.device.type == "cuda",
+        )
+        for batch in loader:
+            if isinstance(batch, ScenecolError):
+                raise batch
+            yield batch.to(self.device, non_blocking=True)
