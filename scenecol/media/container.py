@@ -1,0 +1,90 @@
+"""Open a file as a film, and as nothing else."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition
+
+from scenecol.errors import FilmError
+
+# Formats that hold their own pictures. FFmpeg would also follow playlists and concat lists to
+# other files and hosts, and would play a text file.
+DEMUXERS = (
+    "matroska,mov,mpegts,mpeg,avi,asf,flv,live_flv,ogg,mxf,rm,dv,nut,wtv,gxf,nsv,nuv,ty,dhav,swf,"
+    "ivf,obu,av1,h264,hevc,vvc,m4v,mpegvideo,h263,h261,vc1,dirac,dnxhd,mjpeg,yuv4mpegpipe,gif,"
+    "apng,bink,smk"
+)
+MAX_PIXELS = 8192 * 8192
+# PyAV 18 raises on tags that are not UTF-8 unless told otherwise; 19 has no such argument.
+LENIENT_TAGS: dict[str, Any] = (
+    {"metadata_errors": "surrogateescape"} if av.__version__.startswith("18.") else {}
+)
+
+
+@contextmanager
+def open_container(path: Path) -> Iterator[InputContainer]:
+    if not path.exists():
+        raise FilmError(f"{path}: no such file. Check the path.")
+    if not path.is_file():
+        raise FilmError(f"{path}: is not an ordinary file. Give a video file.")
+    if path.stat().st_size == 0:
+        raise FilmError(f"{path}: the file is empty. Copy or download it again.")
+    try:
+        container = av.open(
+            f"file:{path}",  # Without the prefix, a colon in the name reads as a protocol.
+            "r",
+            container_options={"format_whitelist": DEMUXERS, "protocol_whitelist": "file"},
+            options={"max_pixels": str(MAX_PIXELS)},
+            **LENIENT_TAGS,
+        )
+    except PermissionError as error:
+        raise FilmError(f"{path}: may not be read. Check its permissions.") from error
+    except av.FFmpegError as error:
+        raise FilmError(
+            f"{path}: is not a video, or its header or index is missing. "
+            "Give a video file that a player can open."
+        ) from error
+    with container:
+        yield container
+
+
+def picture_stream(container: InputContainer) -> av.VideoStream:
+    """The film's picture track, which is not always the first: cover art is a video stream too."""
+    name = container.name.removeprefix("file:")
+    stream = container.streams.best("video")
+    if not isinstance(stream, av.VideoStream) or stream.disposition & Disposition.attached_pic:
+        raise FilmError(f"{name}: has no picture track. Give a video file.")
+    if stream.codec_context is None:
+        raise FilmError(f"{name}: FFmpeg has no decoder for its picture. Convert it to H.264.")
+    if stream.width * stream.height > MAX_PIXELS:
+        raise FilmError(
+            f"{name}: its {stream.width}x{stream.height} picture is past the limit of "
+            f"{MAX_PIXELS // 10**6} megapixels. Scale it down."
+        )
+    return stream
+
+
+def sound_stream(container: InputContainer) -> av.AudioStream | None:
+    """The track that a player would choose."""
+    stream = container.streams.best("audio")
+    return stream if isinstance(stream, av.AudioStream) and stream.codec_context else None
+
+
+def read_packets(container: InputContainer, *streams: av.stream.Stream) -> Iterator[av.Packet]:
+    """Yield packets until the file ends or becomes unreadable; `damage` notices an early end."""
+    try:
+        yield from (packet for packet in container.demux(*streams) if packet.size)
+    except av.FFmpegError as error:
+        if isinstance(error, OSError):
+            name = container.name.removeprefix("file:")
+            raise FilmError(f"{name}: reading failed ({error.strerror}). Check the disk.") from error
+
+
+def fraction(rational: Any, default: int = 0) -> Fraction:
+    """PyAV 18 gives a Fraction or None, and 19 an AVRational that is false when unset."""
+    return Fraction(rational.numerator, rational.denominator) if rational else Fraction(default)

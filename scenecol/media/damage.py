@@ -1,0 +1,68 @@
+"""Find the parts of a film that are missing or spoilt, and say where they are."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+
+from scenecol.media.clock import Clock
+from scenecol.media.packets import Packets
+from scenecol.timecode import format_time
+
+Span = tuple[float, float]
+
+FORMATS_THAT_STATE_LENGTH = ("matroska", "mov", "avi", "flv", "asf", "mxf")
+TRANSPORT_PACKET_BYTES = (188, 192, 204)
+MATROSKA_SEGMENT_OF_UNKNOWN_SIZE = bytes.fromhex("1853806701ffffffffffffff")
+SPANS_NAMED = 5
+
+
+def spoilt_spans(container: InputContainer, packets: Packets, clock: Clock) -> list[Span]:
+    """Where the demuxer saw corruption, or skipped both bytes and frames."""
+    corrupt = packets.is_corrupt.copy()
+    for join in clock.joins:  # A join breaks the packet counters and loses nothing.
+        corrupt[max(join - 2, 0) : join + 2] = False
+    frames = clock.frame_of_packet
+    spans = [(clock.times[n], clock.times[n + 1]) for n in frames[corrupt & (frames >= 0)]]
+    steps = np.diff(clock.times[:-1])
+    suspects = corrupt | (packets.follows_hole & container.format.name.startswith("matroska"))
+    for frame in frames[suspects & (frames > 0)]:
+        near = slice(max(frame - 8, 0), frame + 8)
+        for gap in near.start + np.flatnonzero(steps[near] > 1.9 * np.median(steps[near])):
+            spans.append((clock.times[gap], clock.times[gap + 1]))
+    return spans
+
+
+def early_end(container: InputContainer, path: Path, packets: Packets, clock: Clock) -> list[str]:
+    end = format_time(clock.times[-1])
+    kind = container.format.name.split(",")[0]
+    if kind == "mpegts" and all(container.size % size for size in TRANSPORT_PACKET_BYTES):
+        return [f"The file is cut short: everything after {end} is missing."]
+    stated = (container.duration or 0) / av.time_base
+    if kind == "avi":  # FFmpeg scales a short AVI's duration to its size, but not its frame count.
+        stream = container.streams.video[0]
+        stated = stream.frames * float(stream.time_base or 0)
+    reached = max(packets.last_seconds, clock.times[-1] - clock.offsets[0])
+    if kind not in FORMATS_THAT_STATE_LENGTH or stated < reached + 1:
+        return []
+    with path.open("rb") as file:
+        if MATROSKA_SEGMENT_OF_UNKNOWN_SIZE in file.read(128):
+            return []  # Written as a live stream, so its stated length was a guess.
+    return [f"The file is cut short: {end} to {format_time(stated)} is missing."]
+
+
+def describe(spans: Iterable[Span]) -> list[str]:
+    merged: list[Span] = []
+    for start, end in sorted(spans):
+        if merged and start <= merged[-1][1] + 1:
+            merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
+        else:
+            merged.append((start, end))
+    if not merged:
+        return []
+    places = ", ".join(f"{format_time(a)} to {format_time(b)}" for a, b in merged[:SPANS_NAMED])
+    if len(merged) > SPANS_NAMED:
+        places += f" and {len(merged) - SPANS_NAMED} more spans up to {format_time(merged[-1][1])}"
+    return [f"The picture is damaged or missing from {places}."]

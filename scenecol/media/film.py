@@ -1,0 +1,114 @@
+"""A film as far as it can be known without decoding it."""
+
+from dataclasses import dataclass, field
+from fractions import Fraction
+from pathlib import Path
+from typing import Self
+
+import av
+import numpy as np
+from av.video.frame import PictureType
+
+from scenecol.errors import FilmError
+from scenecol.media import damage
+from scenecol.media.clock import Clock, make_clock
+from scenecol.media.container import fraction, open_container, picture_stream, sound_stream
+from scenecol.media.packets import Packets, list_packets
+from scenecol.timeline import VideoFormat
+
+MAX_HOURS = 48
+
+
+@dataclass(frozen=True)
+class Film:
+    """A file's picture packets and their clock.
+
+    Attributes:
+        entries: the packets at which decoding can begin, in the order of file and frames alike.
+        quarter_turns: how often to turn a decoded frame anticlockwise to stand it upright.
+        spoilt: spans of seconds known to be damaged. Decoding adds those that it meets.
+    """
+
+    path: Path
+    video: VideoFormat
+    packets: Packets
+    clock: Clock
+    entries: np.ndarray
+    quarter_turns: int
+    has_sound: bool
+    early_end: list[str]
+    spoilt: list[damage.Span] = field(default_factory=list)
+
+    @classmethod
+    def open(cls, path: str | Path) -> Self:
+        path = Path(path)
+        with open_container(path) as container:
+            stream = picture_stream(container)
+            packets = list_packets(container, stream, path)
+            clock = make_clock(container, stream, packets)
+            if clock.times[-1] > MAX_HOURS * 3600:
+                raise FilmError(f"{path}: is past the limit of {MAX_HOURS} hours. Split it.")
+            samples = [_decode_alone(stream, packet) for packet in packets.keyframes]
+            frame = next((frame for frame in samples if frame is not None), None)
+            quarter_turns = round(frame.rotation / 90) % 4 if frame else 0
+            width, height = (frame or stream).width, (frame or stream).height
+            width = round(width * fraction(stream.sample_aspect_ratio, default=1))
+            if quarter_turns % 2:
+                width, height = height, width
+            tags = [container.metadata, *(stream.metadata for stream in container.streams)]
+            timecodes = (v for tag in tags for k, v in tag.items() if k.lower() == "timecode")
+            # Streams that refresh gradually, and some muxers, mark frames that cannot stand alone.
+            keys_stand_alone = any(f and f.pict_type == PictureType.I for f in samples[1:])
+            return cls(
+                path,
+                VideoFormat(Fraction(clock.frame_rate), width, height, next(timecodes, None)),
+                packets,
+                clock,
+                _entries(packets, clock) if keys_stand_alone else np.zeros(1, int),
+                quarter_turns,
+                has_sound=sound_stream(container) is not None,
+                early_end=damage.early_end(container, path, packets, clock),
+                spoilt=damage.spoilt_spans(container, packets, clock),
+            )
+
+    @property
+    def times(self) -> np.ndarray:
+        """Each frame's start in a player's seconds, then the film's end."""
+        return self.clock.times
+
+    @property
+    def frame_count(self) -> int:
+        return len(self.times) - 1
+
+    @property
+    def entry_frames(self) -> np.ndarray:
+        """The first frame that decoding from each entry yields."""
+        return np.append(0, self.clock.frame_of_packet[self.entries[1:]])
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return (*damage.describe(self.spoilt), *self.early_end)
+
+    def frame_at(self, seconds: float) -> int:
+        """The frame on screen at that time, allowing for times rounded to a millisecond."""
+        frame = int(self.times.searchsorted(seconds + 0.0006, "right")) - 1
+        return min(max(frame, 0), self.frame_count - 1)
+
+
+def _decode_alone(stream: av.VideoStream, packet: av.Packet) -> av.VideoFrame | None:
+    decoder = stream.codec_context
+    if packet.is_discard:  # An edit list hides it; a copy is without that flag.
+        packet = av.Packet(bytes(packet))
+    try:
+        return next(iter(decoder.decode(packet) + decoder.decode(None)), None)
+    except av.FFmpegError:
+        return None
+    finally:
+        decoder.flush_buffers()
+
+
+def _entries(packets: Packets, clock: Clock) -> np.ndarray:
+    keys = np.flatnonzero(packets.is_key & clock.knows_order)
+    frames = clock.frame_of_packet
+    highest_before = np.maximum.accumulate(np.append(0, frames))[keys]
+    return np.append(0, keys[frames[keys] > highest_before])
