@@ -3,10 +3,7 @@
 import hashlib
 import logging
 import re
-import zipfile
-import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import pairwise
 from pathlib import Path
@@ -16,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scenecol import progress
-from scenecol.errors import FormatError, LibraryError, OutputError, ScenecolError
+from scenecol.errors import FormatError, LibraryError
 from scenecol.library.film import Labels, StoredFilm
-from scenecol.library.store import Library, Names
+from scenecol.library.store import Library, Names, Outcome
 from scenecol.material import Material
 from scenecol.timeline import Segmentation, Shot, Transition, VideoFormat
 
@@ -27,16 +24,6 @@ MAX_SHOTS = 200_000
 MAX_FRAMES = 10**8
 MODALITY_NAME = re.compile(r"\w[\w.+ -]{0,63}")
 log = logging.getLogger("scenecol")
-
-
-@dataclass
-class Outcome:
-    """What a command did to a library: films by name, and a message for each file that failed."""
-
-    added: list[str] = field(default_factory=list)
-    updated: list[str] = field(default_factory=list)
-    unchanged: list[str] = field(default_factory=list)
-    failures: list[str] = field(default_factory=list)
 
 
 def import_features(source: str | Path, library: str | Path, force: bool = False) -> Outcome:
@@ -52,7 +39,7 @@ def import_features(source: str | Path, library: str | Path, force: bool = False
     with progress.task("Importing", len(paths)) as advance:
         for path in paths:
             relpath = Path(path.name) if path == source else path.relative_to(source)
-            try:
+            with outcome.surviving():
                 material, labels = read_features(path, widths)
                 film = names.find(str(relpath.with_suffix("")))
                 if film is None:
@@ -63,10 +50,6 @@ def import_features(source: str | Path, library: str | Path, force: bool = False
                 else:
                     outcome.unchanged.append(film.name)
                 widths |= {name: values.shape[1] for name, values in material.features.items()}
-            except OutputError:
-                raise
-            except ScenecolError as error:
-                outcome.failures.append(str(error))
             advance(1)
     return outcome
 
@@ -111,15 +94,14 @@ def _read_arrays(path: Path) -> dict[str, NDArray[Any]]:
             if sum(member.file_size for member in archive.zip.filelist) > MAX_UNPACKED_BYTES:
                 raise FormatError(f"{path}: unpacks to over 2 GiB. Import a modality at a time.")
             arrays = {name: np.asarray(values) for name, values in archive.items()}
-    except (OSError, ValueError, EOFError, RuntimeError, MemoryError, *_ZIP_ERRORS) as error:
+    except FormatError:
+        raise
+    except Exception as error:  # zipfile, zlib and numpy's header parser each have their own.
         raise FormatError(f"{path}: cannot be read as arrays ({error}). {remedy}") from error
     for name, values in arrays.items():
         if values.dtype.kind not in "biuf":
             raise FormatError(f"{path}: {name} does not hold numbers. {remedy}")
     return arrays
-
-
-_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error)
 
 
 def checked_features(

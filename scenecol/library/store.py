@@ -4,18 +4,41 @@ import shutil
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
-from filelock import FileLock
+from filelock import BaseFileLock, FileLock
 
 from scenecol import files
-from scenecol.errors import LibraryError, OutputError
+from scenecol.errors import LibraryError, OutputError, ScenecolError
 from scenecol.library.film import VERSION, Labels, StoredFilm
 from scenecol.material import Material
 
 MARKER = "library.json"
 LOCK = ".lock"
+
+
+@dataclass
+class Outcome:
+    """What a command did to a library: films by name, and a message for each file that failed."""
+
+    added: list[str] = field(default_factory=list)
+    updated: list[str] = field(default_factory=list)
+    unchanged: list[str] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
+
+    @contextmanager
+    def surviving(self) -> Iterator[None]:
+        """Note a bad input and go on. A library that cannot be written stops the work."""
+        try:
+            yield
+        except OutputError:
+            raise
+        except ScenecolError as error:
+            self.failures.append(str(error))
+        except OSError as error:
+            self.failures.append(f"{error.filename}: {error.strerror}. Check the path.")
 
 
 class Library:
@@ -35,13 +58,15 @@ class Library:
 
     @classmethod
     def create(cls, folder: str | Path) -> Self:
-        """Open the library in `folder`, making it first if there is none."""
+        """Open the library in `folder` for writing, making it first if there is none."""
         folder = Path(folder)
         if not cls.is_library(folder):
             if folder.is_file() or (any(folder.glob("films/*")) and not cls.is_library(folder)):
                 raise OutputError(f"{folder}: holds something else. Give a new folder.")
             files.write_record(folder / MARKER, "scenecol.library", VERSION, {})
-        return cls(folder)
+        library = cls(folder)
+        library._sweep()
+        return library
 
     def __repr__(self) -> str:
         return f"Library({str(self.folder)!r})"
@@ -115,13 +140,23 @@ class Library:
                 film.folder.rename(kept)
         return kept
 
-    @contextmanager
-    def writing(self) -> Iterator[None]:
-        """Wait for other writers. Whatever is half written then was left by a killed one."""
-        with FileLock(self.folder / LOCK):
+    def reinstate(self, film_id: str) -> None:
+        """Bring back a retired film, if there is one with this id."""
+        kept = self.folder / "replaced" / film_id
+        if kept.is_dir():
+            with self.writing():
+                if kept.is_dir() and film_id not in self:
+                    kept.rename(self.folder / "films" / film_id)
+
+    def writing(self) -> BaseFileLock:
+        """The lock that is held while a film is added or taken out."""
+        return FileLock(self.folder / LOCK)
+
+    def _sweep(self) -> None:
+        """Delete the half-written films of commands that were killed."""
+        with self.writing():
             for leftover in self.folder.glob(f"films/{files.PARTIAL_PREFIX}*"):
                 shutil.rmtree(leftover, ignore_errors=True)
-            yield
 
 
 class Names:

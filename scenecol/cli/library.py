@@ -1,0 +1,147 @@
+"""`scenecol ingest`, `scenecol import` and `scenecol info`."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from scenecol.cli.console import log, printable, quiet_option
+
+if TYPE_CHECKING:
+    from scenecol.library.store import Outcome
+
+library_option = click.option(
+    "--library", required=True, type=Path, metavar="DIR", help="The library's folder."
+)
+force_option = click.option("--force", is_flag=True, help="Replace what the library already has.")
+
+
+def _report(outcome: "Outcome") -> int:
+    for failure in outcome.failures:
+        log.error(failure)
+    click.echo(
+        f"{len(outcome.added)} added, {len(outcome.updated)} updated, "
+        f"{len(outcome.unchanged)} already there, {len(outcome.failures)} failed"
+    )
+    return 1 if outcome.failures else 0
+
+
+@click.command(epilog="Example: scenecol ingest ~/films --library library")
+@click.argument("inputs", nargs=-1, required=True, type=Path, metavar="INPUT...")
+@library_option
+@click.option(
+    "--workers", type=click.IntRange(1), metavar="N", help="Films at once.  [default: one a core]"
+)
+@click.option(
+    "--ray", metavar="ADDRESS", help="Work on this Ray cluster, such as auto or HOST:6379."
+)
+@click.option("--detector", default="learned", show_default=True, metavar="NAME", help="Of shots.")
+@click.option(
+    "--patience",
+    type=click.FloatRange(1),
+    default=600,
+    show_default=True,
+    metavar="SECONDS",
+    help="Give up on a film that makes no progress for this long.",
+)
+@quiet_option
+def ingest(**options: Any) -> int:
+    """Add films, and folders of films, to a library.
+
+    Films that it already has are skipped, even if they have moved.
+    """
+    from scenecol.ingest import ingest
+
+    return _report(ingest(**options))
+
+
+@click.group("import", epilog="Example: scenecol import labels movie.xml --library library")
+def import_() -> None:
+    """Add features, labels, splits or MovieNet to a library."""
+
+
+@import_.command(epilog="Example: scenecol import features embeddings --library library")
+@click.argument("source", type=Path, metavar="DIR")
+@library_option
+@force_option
+@quiet_option
+def features(source: Path, library: Path, force: bool) -> int:
+    """Add your own embeddings: a NAME.npz for each film.
+
+    Each holds `shots` (N x 2: first and last frame), `fps`, perhaps `labels` (N-1), and an N x D
+    array for each modality. A film that is already in the library gains the modalities.
+    """
+    from scenecol.library.features import import_features
+
+    return _report(import_features(source, library, force))
+
+
+@import_.command(epilog="Example: scenecol import movienet /data/movienet --library library")
+@click.argument("root", type=Path)
+@library_option
+@force_option
+@quiet_option
+def movienet(root: Path, library: Path, force: bool) -> int:
+    """Add whichever parts of MovieNet are in ROOT. Keyframes stay where they are."""
+    from scenecol.library.movienet import import_movienet
+
+    return _report(import_movienet(root, library, force))
+
+
+@import_.command(epilog="Example: scenecol import labels movie.xml other.csv --library library")
+@click.argument("paths", nargs=-1, required=True, type=Path, metavar="FILE...")
+@library_option
+@click.option("--film", metavar="NAME", help="The film, if the file is not named after it.")
+@click.option("--partial", is_flag=True, help="Only some boundaries are marked, as by ad breaks.")
+@force_option
+@quiet_option
+def labels(**options: Any) -> int:
+    """Mark where scenes start, from chapter files, films' own chapters, or lists of times."""
+    from scenecol.labels import import_labels
+
+    return _report(import_labels(**options))
+
+
+@import_.command(epilog="Example: scenecol import splits splits.json --library library")
+@click.argument("file", type=Path)
+@library_option
+@force_option
+@quiet_option
+def splits(file: Path, library: Path, force: bool) -> None:
+    """Name sets of films: JSON like {"train": ["a"], "test": ["b"]}, or rows of film,split."""
+    from scenecol.library.splits import import_splits
+
+    for split, count in import_splits(file, library, force).items():
+        click.echo(printable(f"{split}: {count} films"))
+
+
+@click.command(epilog="Example: scenecol info library")
+@click.argument("library", type=Path)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, with each film's id and source.")
+def info(library: Path, as_json: bool) -> None:
+    """List a library's films, with their modalities, labels and splits."""
+    from scenecol.library import Library
+    from scenecol.library.overview import overview
+    from scenecol.timecode import short_time
+
+    held = overview(Library(library))
+    if as_json:
+        click.echo(json.dumps(held, indent=1))
+        return
+    rows = [["Film", "Shots", "Length", "Boundaries", "Modalities", "Splits"]]
+    for film in held["films"]:
+        marked = "unlabelled" if film["boundaries"] is None else str(film["boundaries"])
+        cells = [film["name"], str(film["shots"]), short_time(film["duration"])]
+        cells += [marked + " (partial)" * film["partial"]]
+        cells += [", ".join(film["modalities"]), ", ".join(film["splits"])]
+        rows.append([printable(cell) for cell in cells])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+    click.echo(
+        f"\n{len(held['films'])} films, {held['labelled']} labelled; "
+        f"{held['shots']} shots; {short_time(held['duration'])}"
+    )
+    for split, counts in held["splits"].items():
+        click.echo(printable(f"Split {split}: {counts['found']} of its {counts['listed']} films"))

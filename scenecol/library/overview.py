@@ -1,0 +1,36 @@
+"""`scenecol info`: what a library holds."""
+
+from collections import Counter
+from typing import Any
+
+from scenecol.library.store import Library
+
+
+def overview(library: Library) -> dict[str, Any]:
+    """Describe each film, and the whole, in JSON values."""
+    splits = {split: set(members) for split, members in library.splits.items()}
+    films: list[dict[str, Any]] = []
+    for film in library.films():
+        labels = film.labels
+        decoded = {"picture": film.has_picture, "sound": film.has_sound}
+        films.append(
+            {
+                "name": film.name,
+                "id": film.id,
+                "source": str(film.source),
+                "shots": film.shot_count,
+                "duration": film.duration,
+                "modalities": [*filter(decoded.get, decoded), *film.features],
+                "boundaries": None if labels is None else int(labels.boundaries.sum()),
+                "partial": labels is not None and labels.partial,
+                "splits": [split for split in splits if {film.id, film.name} & splits[split]],
+            }
+        )
+    found = Counter(split for film in films for split in film["splits"])
+    return {
+        "films": films,
+        "shots": sum(film["shots"] for film in films),
+        "duration": sum(film["duration"] for film in films),
+        "labelled": sum(film["boundaries"] is not None for film in films),
+        "splits": {name: {"found": found[name], "listed": len(splits[name])} for name in splits},
+    }
