@@ -67,7 +67,7 @@ class Job:
                 "Write a copy with -o '{dir}/{name}.mkv'."
             )
         check_writable(output.path)
-        remux.check(self.film, MUXERS[output.format])
+        remux.check(self.film, MUXERS[output.format], output.in_place)
         return True
 
     def write(

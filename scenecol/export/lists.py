@@ -32,14 +32,23 @@ class Mark(NamedTuple):
 
 def read_marks(path: Path, ruler: Ruler) -> list[Mark]:
     """Read the starts in any chapter file, film or typed list. A mark at 0 s may be absent."""
-    with naming(path):
-        return marks_of(load(path), ruler, path)
-
-
-def marks_of(content: Segmentation | list[Entry], ruler: Ruler, path: Path) -> list[Mark]:
+    content = read_list(path, ruler)
     if isinstance(content, Segmentation):
-        check_same_film(content, ruler)
         return [Mark(c.start, c.start_frame, c.title) for c in Listing(content).chapters]
+    return content
+
+
+def read_list(path: Path, ruler: Ruler) -> Segmentation | list[Mark]:
+    """As `read_marks`, but our JSON comes back whole, with its shots and scores."""
+    with _naming(path):
+        content = load(path)
+        if isinstance(content, Segmentation):
+            _check_same_film(content, ruler)
+            return content
+        return _marks(content, ruler, path)
+
+
+def _marks(content: list[Entry], ruler: Ruler, path: Path) -> list[Mark]:
     entries = _with_units(content, ruler, path)
     spans = _spans(entries, lambda text, unit: _seconds(text, unit, ruler), OVERLAP_SLACK_SECONDS)
     marks = []
@@ -63,11 +72,11 @@ def read_transitions(path: Path, ruler: Ruler | None = None) -> list[Transition]
 
     Without the film's `ruler`, the list must count in frames, and its range is not checked.
     """
-    with naming(path):
+    with _naming(path):
         content = load(path, prefer_frames=True)
         if isinstance(content, Segmentation):
             if ruler:
-                check_same_film(content, ruler)
+                _check_same_film(content, ruler)
             return content.transitions
         entries = _with_units(content, ruler, path, ranges_are_frames=True)
         spans = _spans(entries, lambda text, unit: _frame(text, unit, ruler), 0)
@@ -98,14 +107,14 @@ def _transitions(
 
 
 @contextmanager
-def naming(path: Path) -> Iterator[None]:
+def _naming(path: Path) -> Iterator[None]:
     try:
         yield
     except FormatError as error:
         raise FormatError(f"{path}: {str(error).removeprefix(f'{path}: ')}") from error
 
 
-def check_same_film(stated: Segmentation, ruler: Ruler) -> None:
+def _check_same_film(stated: Segmentation, ruler: Ruler) -> None:
     if abs(stated.duration - ruler.duration) > END_SLACK_SECONDS:
         raise FormatError(
             f"describes a film of {format_time(stated.duration)}, but this one lasts "

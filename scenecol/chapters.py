@@ -1,0 +1,132 @@
+"""Use a film's scenes: convert or embed an edited list, and cut clips."""
+
+import logging
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path, PurePath
+from typing import Any, Literal, NamedTuple
+
+from scenecol import export
+from scenecol.errors import FormatError, OutputError
+from scenecol.export.jobs import check_writable
+from scenecol.export.listing import Listing
+from scenecol.export.lists import Mark, read_list
+from scenecol.export.ruler import Ruler
+from scenecol.media import clips
+from scenecol.media.film import Film
+from scenecol.scenes import Selection
+from scenecol.timecode import format_time
+from scenecol.timeline import Segmentation, Shot, Transition
+
+log = logging.getLogger("scenecol")
+
+# A copied clip stays in these containers, whose codecs or edit lists Matroska may not take.
+KEPT_CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".wmv": "asf", ".flv": "flv"}
+
+
+class Clip(NamedTuple):
+    """A file that was cut. It begins `early` seconds before `start`; only a copy is ever early."""
+
+    path: Path
+    start: float
+    end: float
+    early: float
+
+
+def read_chapters(film: str | Path, file: str | Path) -> Segmentation:
+    """Read a list against its film. Unless it is our JSON, each chapter counts as one shot."""
+    return _read(Film.open(film), Path(file))
+
+
+def convert_chapters(
+    film: str | Path, file: str | Path, specs: Iterable[str], **options: Any
+) -> None:
+    """Write `file`'s chapters to each `[FORMAT:]PATH`, with the options of `export.plan`."""
+    [job] = export.plan(specs, [(Path(film), PurePath(Path(film).name))], **options)
+    if job.ready():
+        job.write(read_chapters(film, file))
+
+
+def cut_clips(
+    film: str | Path,
+    out: str | Path,
+    *,
+    per: Literal["scene", "shot"] = "scene",
+    chapters: str | Path | None = None,
+    selection: Selection | None = None,
+    model: str | Path | None = None,
+    device: str | None = None,
+    copy: bool = False,
+    force: bool = False,
+) -> list[Clip]:
+    """Write a file for each scene or shot, taken from the list `chapters` or else detected."""
+    film, out = Path(film), Path(out)
+    prefix = f"{film.stem}-{per}-"
+    check_writable(out / prefix)
+    named = re.compile(re.escape(prefix) + r"\d+\.\w+")
+    earlier = {path for path in out.glob("*") if named.fullmatch(path.name)}
+    if earlier and not force:
+        raise OutputError(f"{min(earlier)}: exists. Give --force to replace the film's clips.")
+
+    source = Film.open(film)
+    if chapters is None:
+        segmentation = _detect(film, per, selection or Selection(), model, device)
+    else:
+        segmentation = _read(source, Path(chapters))
+    parts = Listing(replace(segmentation, scenes=()) if per == "shot" else segmentation).chapters
+    suffix = film.suffix.lower() if copy else ".mp4"
+    suffix, digits = suffix if suffix in KEPT_CONTAINERS else ".mkv", max(3, len(str(len(parts))))
+    cuts = [
+        clips.Cut(
+            out / f"{prefix}{part.number:0{digits}}{suffix}", part.start_frame, part.end_frame
+        )
+        for part in parts
+    ]
+    if copy:
+        moves = clips.copy(source, cuts, KEPT_CONTAINERS.get(suffix, "matroska"))
+    else:
+        clips.encode(source, cuts)
+        moves = [0.0] * len(cuts)
+    if stale := earlier - {cut.path for cut in cuts}:
+        log.warning(f"{min(stale)}: is one of {len(stale)} clips left from an earlier run.")
+    return [
+        Clip(cut.path, part.start, part.end, early)
+        for cut, part, early in zip(cuts, parts, moves, strict=True)
+    ]
+
+
+def _detect(
+    film: Path, per: str, selection: Selection, model: str | Path | None, device: str | None
+) -> Segmentation:
+    from scenecol import pipeline
+
+    if per == "shot":
+        return pipeline.detect_shots(film)
+    return pipeline.Segmenter.load(model).segment(film).select(selection)
+
+
+def _read(film: Film, file: Path) -> Segmentation:
+    for warning in film.warnings:
+        log.warning(f"{film.path}: {warning}")
+    marks = read_list(file, Ruler(film.video, film.times))
+    if isinstance(marks, Segmentation):
+        return replace(marks, source=film.path, video=film.video)
+    if marks and marks[0].frame == 0:
+        marks[0] = marks[0]._replace(seconds=0.0)
+    else:
+        log.info(f"{file}: has no chapter at 0:00, so one is added.")
+        marks.insert(0, Mark(0.0, 0, ""))
+    shots = []
+    for mark, after in pairwise([*marks, Mark(float(film.times[-1]), film.frame_count, "")]):
+        if mark.frame == after.frame:
+            raise FormatError(
+                f"{file}: two chapters start on the frame at {format_time(after.seconds)}. "
+                "Remove one."
+            )
+        way_in = Transition.cut(mark.frame) if mark.frame else None
+        shots.append(Shot(mark.seconds, after.seconds, mark.frame, after.frame, way_in))
+    titles = [mark.title or f"Scene {number}" for number, mark in enumerate(marks, 1)]
+    timeline = Segmentation(film.path, film.video, tuple(shots), warnings=film.warnings)
+    return timeline.with_scenes(range(len(shots) - 1), titles)

@@ -1,0 +1,55 @@
+"""`scenecol chapters` and `scenecol clips`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from scenecol.cli.console import device_option, printable, quiet_option
+from scenecol.cli.outputs import TIME, break_options, output_options
+from scenecol.timecode import format_time
+
+PATH = click.Path(path_type=Path, readable=False)
+
+
+@click.command(epilog="Example: scenecol chapters movie.mkv edited.txt -o with-chapters.mkv")
+@click.argument("film", type=PATH)
+@click.argument("file", type=PATH)
+@output_options
+@quiet_option
+@break_options
+def chapters(film: Path, file: Path, **outputs: Any) -> None:
+    """Convert or embed an edited list of FILM's chapters.
+
+    FILE is any format that -o writes, what the review page saves, a film that has chapters, or
+    a typed list such as "12:30 The harbour".
+    """
+    from scenecol.chapters import convert_chapters
+
+    convert_chapters(film, file, **outputs)
+
+
+@click.command(epilog="Example: scenecol clips movie.mkv --out clips")
+@click.argument("film", type=PATH)
+@click.option("--out", required=True, type=PATH, metavar="DIR", help="The folder for the clips.")
+@click.option("--per", type=click.Choice(["scene", "shot"]), default="scene", show_default=True)
+@click.option("--copy", is_flag=True, help="Do not encode: start each clip at a keyframe.")
+@click.option("--chapters", type=PATH, metavar="FILE", help="Cut by this list; detect nothing.")
+@click.option("--count", type=int, metavar="N", help="Cut exactly N scenes.")
+@click.option("--threshold", type=float, metavar="P", help="The least score that ends a scene.")
+@click.option("--min-length", type=TIME, help="The shortest scene, such as 30s.")
+@click.option("--model", type=PATH, metavar="DIR", help="A model of your own.")
+@device_option
+@click.option("--force", is_flag=True, help="Replace clips that exist.")
+@quiet_option
+def clips(
+    count: int | None, threshold: float | None, min_length: float | None, **options: Any
+) -> None:
+    """Cut FILM into a file for each scene or shot, exact to the frame."""
+    from scenecol.chapters import cut_clips
+    from scenecol.scenes import Selection
+
+    for clip in cut_clips(selection=Selection(count, threshold, min_length), **options):
+        moved = f"  start moved {clip.early:.3f} s earlier" if options["copy"] else ""
+        span = f"{format_time(clip.start)} to {format_time(clip.end)}"
+        click.echo(f"{printable(str(clip.path))}  {span}{moved}")

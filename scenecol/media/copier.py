@@ -1,0 +1,261 @@
+"""Copy a film's packets into another container, on the corrected clock."""
+
+import heapq
+import math
+from collections import deque
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from fractions import Fraction
+from pathlib import Path
+from typing import NamedTuple
+
+import av
+import numpy as np
+from av.container import OutputContainer
+from av.stream import Discard, Disposition, Stream
+
+from scenecol.errors import OutputError
+from scenecol.media.container import (
+    LENIENT_TAGS,
+    fraction,
+    open_container,
+    picture_stream,
+    read_packets,
+)
+from scenecol.media.film import Film
+from scenecol.media.packets import NO_STAMP
+from scenecol.media.reader import PacketReader
+
+MIN_TICKS_PER_SECOND = 10_000
+COVER_TYPES = {"mjpeg": ("cover.jpg", "image/jpeg"), "png": ("cover.png", "image/png")}
+
+
+class Timed(NamedTuple):
+    """A packet with its times in a player's seconds."""
+
+    decoded: float
+    shown: float
+    duration: float
+    stream: int
+    packet: av.Packet
+
+
+@contextmanager
+def create(path: Path, muxer: str, **options: str) -> Iterator[OutputContainer]:
+    with av.open(f"file:{path}", "w", muxer, container_options=options, **LENIENT_TAGS) as output:
+        yield output
+
+
+def picture_time_base(film: Film) -> Fraction:
+    """Fine enough for any stamp, and a whole number of ticks to the nominal frame."""
+    numerator = film.video.frame_rate.numerator
+    return Fraction(1, numerator * math.ceil(MIN_TICKS_PER_SECOND / numerator))
+
+
+def codec_name(stream: Stream) -> str:
+    return stream.codec_context.codec.canonical_name if stream.codec_context else ""
+
+
+def is_rebuilt(stream: Stream) -> bool:
+    """Muxers make timecode and chapter tracks themselves, from tags and chapters."""
+    if stream.type != "data":
+        return bool(stream.disposition & Disposition.timed_thumbnails)
+    return "timecode" in stream.metadata or stream.discard == Discard.all
+
+
+class Copier(ExitStack):
+    """Writes stretches of a film, in the order of their starts, without re-encoding."""
+
+    def __init__(self, film: Film, with_data: bool = True) -> None:
+        super().__init__()
+        knew_order = film.clock.knows_order
+        self.film = film = film if knew_order else _with_display_order(film)
+        self._source = self.enter_context(open_container(film.path))
+        self._picture = picture_stream(self._source)
+        self._reader = self.enter_context(PacketReader(film))
+        self._streams = [
+            stream
+            for stream in self._source.streams
+            if not is_rebuilt(stream) and (with_data or stream.type != "data")
+        ]
+        self._shown = _shown_seconds(
+            film, fraction(self._picture.time_base) if knew_order else None
+        )
+        self._tracks = {
+            stream.index: self.enter_context(_Track(film, stream.index))
+            for stream in self._streams
+            if stream.index != self._picture.index and stream.type != "attachment"
+        }
+
+    def write(
+        self,
+        output: OutputContainer,
+        entry: int,
+        stop_frame: int,
+        next_start: float = math.inf,
+        every_track: bool = False,
+    ) -> None:
+        """Copy from the film's `entry`-th keyframe.
+
+        Args:
+            next_start: the time from which packets are needed again, by the next call.
+            every_track: give a track that is silent in this stretch its next packet.
+        """
+        film, first_frame = self.film, self.film.entry_frames[entry]
+        start = float(film.times[first_frame]) if entry else 0.0
+        to_the_end = stop_frame == film.frame_count
+        stop = len(film.packets) if to_the_end else film.clock.last_packet_up_to[stop_frame - 1] + 1
+        span = start if entry else -math.inf, math.inf if to_the_end else film.times[stop_frame]
+        copies = self._add_streams(output)
+        sources = [self._pictures(int(film.entries[entry]), int(stop), span[0])]
+        for index, track in self._tracks.items():
+            if index in copies:
+                sources.append(track.between(*span, next_start, every_track))
+        output.start_encoding()
+        ticks = {index: fraction(copy.time_base) for index, copy in copies.items()}
+        latest: dict[int, int] = {}
+        is_damaged = bool(film.warnings)
+        for timed in heapq.merge(*sources, key=lambda timed: timed.decoded):
+            packet, tick = timed.packet, ticks[timed.stream]
+            packet.stream, packet.time_base = copies[timed.stream], tick
+            # Where recordings were joined, sound may overlap; muxers need stamps that rise.
+            dts = round((timed.decoded - start) / tick)
+            latest[timed.stream] = packet.dts = max(dts, latest.get(timed.stream, dts - 1) + 1)
+            packet.pts = max(round((timed.shown - start) / tick), packet.dts)
+            packet.duration = round(timed.duration / tick)
+            try:
+                output.mux(packet)
+            except av.InvalidDataError:
+                if not is_damaged:  # otherwise it is part of the damage that was warned of
+                    raise
+
+    def _add_streams(self, output: OutputContainer) -> dict[int, Stream]:
+        output.metadata.update(self._source.metadata)
+        copies, covers = {}, []
+        is_matroska = output.format.name == "matroska"
+        for stream in self._streams:
+            codec = codec_name(stream) or stream.type
+            if (
+                is_matroska
+                and stream.disposition & Disposition.attached_pic
+                and codec in COVER_TYPES
+            ):
+                covers.append((stream, *COVER_TYPES[codec]))
+                continue
+            try:
+                if stream.type == "attachment" and not is_matroska:
+                    raise ValueError
+                copy = output.add_stream_from_template(stream, opaque=True)
+            except ValueError as error:
+                raise cannot_hold(
+                    self.film, output.format.name, f"track {stream.index} ({codec})"
+                ) from error
+            copy.metadata.update(stream.metadata)
+            copy.disposition = stream.disposition
+            if stream.index == self._picture.index:
+                copy.time_base = picture_time_base(self.film)
+                copy.codec_context.framerate = self.film.video.frame_rate
+                if stream.sample_aspect_ratio:
+                    copy.codec_context.sample_aspect_ratio = stream.sample_aspect_ratio
+                if codec == "hevc" and not is_matroska:
+                    copy.codec_context.codec_tag = "hvc1"  # Apple's players take no other
+            copies[stream.index] = copy
+        for stream, name, mime_type in covers:
+            with _Track(self.film, stream.index) as track:
+                data = bytes(next(track.between(-math.inf, math.inf, math.inf)).packet)
+            output.add_attachment(name, mime_type, data).metadata.update(stream.metadata)
+        return copies
+
+    def _pictures(self, first: int, stop: int, start: float) -> Iterator[Timed]:
+        shown = self._shown[first:stop]
+        in_order = np.sort(shown)
+        decoded = in_order - (in_order - shown).max()
+        period = float(1 / self.film.video.frame_rate)
+        for index, packet in self._reader.read(first, stop):
+            # In an open GOP, frames shown before the keyframe refer to the stretch before it.
+            if (seconds := float(shown[index - first])) >= start:
+                yield Timed(
+                    float(decoded[index - first]), seconds, period, self._picture.index, packet
+                )
+
+
+class _Track(ExitStack):
+    """One track's packets, read onward only, however the file interleaves it with the picture."""
+
+    def __init__(self, film: Film, index: int) -> None:
+        super().__init__()
+        self._packets = self._read(film, index)
+        self._held: deque[Timed] = deque()
+
+    def _read(self, film: Film, index: int) -> Iterator[Timed]:
+        container = self.enter_context(open_container(film.path))
+        for other in container.streams:
+            other.discard = Discard.default if other.index == index else Discard.all
+        stream = container.streams[index]
+        tick, position, expected = float(fraction(stream.time_base)), 0, 0.0
+        for packet in read_packets(container, stream):
+            position, shown, delay = packet.pos or position, expected, 0.0
+            if packet.pts is not None:
+                shown = film.clock.player_seconds(packet.pts * tick, position)
+                delay = 0 if packet.dts is None else (packet.pts - packet.dts) * tick
+            duration = (packet.duration or 0) * tick
+            expected = shown + duration
+            yield Timed(shown - delay, shown, duration, index, packet)
+
+    def between(
+        self, start: float, end: float, keep_from: float, at_least_one: bool = False
+    ) -> Iterator[Timed]:
+        earlier, self._held = self._held, deque()
+        while timed := earlier.popleft() if earlier else next(self._packets, None):
+            if timed.shown >= min(keep_from, end):
+                self._held.append(timed)
+            if timed.shown >= end and not at_least_one:
+                break
+            if timed.shown >= start:
+                at_least_one = False
+                yield timed
+        self._held.extend(earlier)
+
+
+def cannot_hold(film: Film, muxer: str, what: str) -> OutputError:
+    remedy = "a chapter file such as .xml" if muxer == "matroska" else ".mkv"
+    return OutputError(f"{film.path}: a copy as {muxer} cannot hold its {what}. Write {remedy}.")
+
+
+def _shown_seconds(film: Film, tick: Fraction | None) -> np.ndarray:
+    """(packets,) when each picture packet is shown, the hidden ones and second fields included."""
+    clock, stamps = film.clock, film.packets.pts
+    frames = clock.frame_of_packet
+    seconds = film.times[frames]
+    for index in np.flatnonzero(frames < 0):
+        if tick and stamps[index] != NO_STAMP:
+            position = film.packets.position[index]
+            seconds[index] = clock.player_seconds(stamps[index] * float(tick), position)
+        else:
+            seconds[index] = seconds[index - 1] + 0.5 / film.video.frame_rate if index else -0.001
+    return seconds
+
+
+def _with_display_order(film: Film) -> Film:
+    """AVI and bare streams store no display order, which Matroska and MP4 both need."""
+    ranks = np.arange(len(film.packets), dtype=float)
+    order = []
+    with open_container(film.path) as container:
+        stream = picture_stream(container)
+        stream.codec_context.thread_type = "AUTO"
+        stream.codec_context.options = {"skip_loop_filter": "all", "skip_idct": "all"}
+        for index, packet in enumerate(read_packets(container, stream)):
+            packet.pts, packet.dts = index, None
+            with suppress(av.FFmpegError):
+                order += [frame.pts for frame in stream.decode(packet)]
+        with suppress(av.FFmpegError):
+            order += [frame.pts for frame in stream.decode(None)]
+    order = list(dict.fromkeys(index for index in order if index is not None))
+    ranks[order] = sorted(order)
+    frames = film.clock.frame_of_packet.copy()
+    shown = np.flatnonzero(frames >= 0)
+    frames[shown[np.argsort(ranks[shown])]] = np.arange(len(shown))
+    entries = np.append(0, np.flatnonzero(film.packets.is_key & (frames > 0)))
+    clock = replace(film.clock, frame_of_packet=frames, knows_order=True)
+    return replace(film, clock=clock, entries=entries)
