@@ -1,1 +1,38 @@
-"""Story scenes and chapters for any film."""
+"""Story scenes and chapters for any film.
+
+    import scenecol
+    for scene in scenecol.segment("movie.mkv").scenes:
+        print(scene.start, scene.title)
+
+Each name below is imported when first used, so `import scenecol` itself costs nothing.
+"""
+
+import importlib
+from typing import Any
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "segment": "pipeline",
+    "detect_shots": "pipeline",
+    "Segmenter": "pipeline",
+    "save": "export",
+    "Library": "library",
+    "Segmentation": "timeline",
+    "Scene": "timeline",
+    "Shot": "timeline",
+    "Transition": "timeline",
+    "Selection": "scenes",
+    "ScenecolError": "errors",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'scenecol' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"scenecol.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

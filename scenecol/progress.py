@@ -29,3 +29,20 @@ def listening(listener: Listener) -> Iterator[None]:
         yield
     finally:
         _listener.reset(token)
+
+
+def checking(check: Callable[[], None]) -> AbstractContextManager[None]:
+    """Call `check` at each step of the tasks inside, so that it can end them by raising."""
+    listener = _listener.get()
+
+    @contextmanager
+    def checked(description: str, total: float | None) -> Iterator[Advance]:
+        with listener(description, total) as advance:
+
+            def check_and_advance(amount: float) -> None:
+                check()
+                advance(amount)
+
+            yield check_and_advance
+
+    return listening(checked)

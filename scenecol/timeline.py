@@ -117,6 +117,11 @@ class Segmentation:
         times = [shot.start for shot in self.shots] + [self.duration]
         return self.with_scenes(pick_cuts(times, self.scores, selection, self.threshold))
 
+    def _repr_svg_(self) -> str:
+        from scenecol.strip import strip_svg
+
+        return strip_svg(self)
+
     def __repr__(self) -> str:
         return (
             f"<Segmentation of {self.source.name}: {self.duration:.1f} s, "

@@ -1,6 +1,8 @@
 """How every command meets the terminal: progress, warnings, one-line errors and exit codes."""
 
+import gc
 import logging
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -85,6 +87,10 @@ def run(command: click.Command) -> None:
     log.handlers = [OneLineHandler()]
     log.setLevel(logging.INFO)
     log.propagate = False
+    # Importing torch makes a million objects that live to the end, and holds the lock that
+    # decoding threads need for a moment after each frame.
+    gc.set_threshold(200_000)
+    sys.setswitchinterval(0.0005)
     try:
         with progress.listening(_progress_bar):
             status = command.main(standalone_mode=False, help_option_names=["-h", "--help"])
@@ -92,11 +98,13 @@ def run(command: click.Command) -> None:
         error.show()
         sys.exit(error.exit_code)
     except click.Abort:
-        _fail("Interrupted.", 130)
+        log.error("Interrupted.")
+        os._exit(130)  # All is cleaned up by now; a download in the background is not waited for.
     except ScenecolError as error:
         _fail(str(error), 2 if isinstance(error, UsageError) else 1)
     except OSError as error:
         _fail(f"{error.filename or 'scenecol'}: {error.strerror or error}.", 1)
     except MemoryError:
         _fail("Out of memory. Close other programs, or work on fewer films at once.", 1)
+    gc.freeze()
     sys.exit(status if isinstance(status, int) else 0)

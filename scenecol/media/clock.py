@@ -48,7 +48,9 @@ class Clock:
 
     def player_seconds(self, stamp_seconds: float, position: int) -> float:
         """Correct a stamp of any stream, given the byte position of its packet."""
-        return stamp_seconds + float(self.offsets[self.join_positions.searchsorted(position, "right")])
+        return stamp_seconds + float(
+            self.offsets[self.join_positions.searchsorted(position, "right")]
+        )
 
 
 def make_clock(container: InputContainer, stream: av.VideoStream, packets: Packets) -> Clock:

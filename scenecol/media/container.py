@@ -82,7 +82,9 @@ def read_packets(container: InputContainer, *streams: av.stream.Stream) -> Itera
     except av.FFmpegError as error:
         if isinstance(error, OSError):
             name = container.name.removeprefix("file:")
-            raise FilmError(f"{name}: reading failed ({error.strerror}). Check the disk.") from error
+            raise FilmError(
+                f"{name}: reading failed ({error.strerror}). Check the disk."
+            ) from error
 
 
 def fraction(rational: Any, default: int = 0) -> Fraction:

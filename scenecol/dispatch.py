@@ -1,0 +1,148 @@
+"""Run the pipeline over files, folders and libraries, and write each film's outputs."""
+
+import logging
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from scenecol import export, progress
+from scenecol.errors import FilmError, FormatError, LibraryError, OutputError, UsageError
+from scenecol.library import Library, StoredFilm
+from scenecol.media.find import FoundFilm, find_films
+from scenecol.pipeline import Segmenter, find_shots
+from scenecol.scenes import Selection
+from scenecol.shots.scoring import report, score
+from scenecol.timeline import Segmentation
+
+log = logging.getLogger("scenecol")
+
+
+def segment_inputs(
+    inputs: Iterable[Path],
+    segmenter: Segmenter,
+    selection: Selection,
+    outputs: dict[str, Any],
+    **options: Any,
+) -> int:
+    """Segment every film, and return how many failed.
+
+    `outputs` are the arguments of `export.plan`, and `options` those of `Segmenter.segment`.
+    """
+    films, stored = _expand(inputs)
+    if options.get("shots") and len(films) > 1:
+        raise UsageError("A shot list belongs to one film. Give just that film.")
+
+    def work(index: int, job: export.Job) -> None:
+        film = stored.get(index)
+        if film:
+            result = segmenter.segment_stored(film, selection)
+        else:
+            result = segmenter.segment(job.film, **asdict(selection), **options)
+        _warn(result)
+        if selection.count and len(result.scenes) < selection.count:
+            log.warning(f"{job.film}: {_why_fewer(result, selection)}")
+        job.write(result, partial(_thumbnails, film) if film and film.has_picture else None)
+
+    return for_each(export.plan(films=films, **outputs), work)
+
+
+def detect_inputs(
+    inputs: Iterable[Path], outputs: dict[str, Any], detect: Callable[[Path], Segmentation]
+) -> int:
+    """Write every film's shots, and return how many films failed."""
+    films, stored = _expand(inputs)
+
+    def work(index: int, job: export.Job) -> None:
+        result = stored[index].timeline if index in stored else detect(job.film)
+        _warn(result)
+        job.write(result)
+
+    return for_each(export.plan(films=films, **outputs), work)
+
+
+def inspect_shots(
+    inputs: Iterable[Path],
+    outputs: dict[str, Any],
+    detector: str,
+    truth: Path | None,
+    plot: Path | None,
+) -> None:
+    """Detect one film's shots; print their scores against `truth`, and draw the signal."""
+    from scenecol.export.lists import read_transitions
+    from scenecol.export.ruler import Ruler
+    from scenecol.media.film import Film
+
+    films = find_films(inputs)
+    if len(films) > 1:
+        raise UsageError("--truth and --plot are about one film. Give just that film.")
+    if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf", ".jpg"):
+        raise UsageError(f"{plot}: is no kind of picture. End the name with .png or .svg.")
+    if plot and plot.exists() and not outputs.get("force"):
+        raise OutputError(f"{plot}: exists. Give --force to replace it.")
+    [job] = export.plan(films=films, **outputs)
+    film = Film.open(job.film)
+    expected = read_transitions(truth, Ruler(film.video, film.times)) if truth else []
+
+    result, detection = find_shots(film, detector)
+    _warn(result)
+    if (outputs.get("specs") or outputs.get("in_place") or not truth) and job.ready():
+        job.write(result)
+    if truth:
+        is_taken = any(output.path is None for output in job.outputs) and outputs.get("specs")
+        print(report(score(expected, result.transitions)), file=sys.stderr if is_taken else None)
+    if plot:
+        from scenecol.shots.plot import draw
+
+        draw(detection, expected, f"{job.film.name}: {detector}", plot)
+
+
+def for_each(jobs: Sequence[export.Job], work: Callable[[int, export.Job], None]) -> int:
+    """One film's fault stops no other. A fault of the model or of the request stops all."""
+    failures = 0
+    with (progress.task if len(jobs) > 1 else progress.silent)("Films", len(jobs)) as advance:
+        for index, job in enumerate(jobs):
+            try:
+                if job.ready():
+                    work(index, job)
+            except (FilmError, FormatError, LibraryError, OutputError) as error:
+                log.error(str(error))
+                failures += 1
+            advance(1)
+    if failures and len(jobs) > 1:
+        log.error(f"{failures} of {len(jobs)} films failed.")
+    return failures
+
+
+def _expand(inputs: Iterable[Path]) -> tuple[list[FoundFilm], dict[int, StoredFilm]]:
+    """All films, and by their place among them those that come from a library."""
+    paths = list(inputs)
+    libraries = [path for path in paths if Library.is_library(path)]
+    films, stored = find_films(path for path in paths if path not in libraries), {}
+    for library in libraries:
+        members = Library(library).films()
+        if not members:
+            raise LibraryError(f"{library}: holds no film. Add some with `scenecol ingest`.")
+        for film in members:
+            stored[len(films)] = film
+            films.append(FoundFilm(film.source, film.relpath.with_stem(film.name)))
+    return films, stored
+
+
+def _warn(result: Segmentation) -> None:
+    for warning in result.warnings:
+        log.warning(f"{result.source}: {warning}")
+
+
+def _why_fewer(result: Segmentation, selection: Selection) -> str:
+    found = f"gives {len(result.scenes)} of the {selection.count} scenes asked for"
+    if len(result.scenes) == len(result.shots):
+        return f"{found}, because it has no more shots."
+    return f"{found}, because no more of {selection.min_length:g} s fit. Lower --min-length."
+
+
+def _thumbnails(film: StoredFilm) -> list[bytes]:
+    assert film.keyframes
+    return [film.keyframes.jpeg(shot, 1) for shot in range(film.shot_count)]

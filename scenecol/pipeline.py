@@ -1,0 +1,233 @@
+"""The one path from a film to a Segmentation.
+
+PyAV and torch are imported only once there is work for them, so a cached result returns at once.
+"""
+
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from scenecol import files, progress
+from scenecol.cache import cached
+from scenecol.errors import FormatError, UsageError
+from scenecol.material import MEL_STEPS_PER_SECOND, Material, decibels
+from scenecol.models.folder import model_hash
+from scenecol.scenes import Selection
+from scenecol.shots.detector import DEFAULT_DETECTOR, Detection, Detector, identify, load_detector
+from scenecol.timeline import Segmentation, tile_shots
+
+if TYPE_CHECKING:
+    from scenecol.library import StoredFilm
+    from scenecol.media.film import Film
+    from scenecol.media.reel import Reel
+    from scenecol.models.model import Model
+
+LOUDNESS_SECONDS = 0.5
+
+
+def find_shots(
+    film: "Film | str | Path", detector: str | Detector = DEFAULT_DETECTOR
+) -> tuple[Segmentation, Detection]:
+    """Detect shots, and return the detector's own evidence too."""
+    from scenecol.media.film import Film
+    from scenecol.media.reel import Reel
+
+    finder = load_detector(detector)
+    reel = Reel.scan(
+        film if isinstance(film, Film) else Film.open(film), finder.density, finder.size
+    )
+    with _one_blas_thread():
+        detection = finder.detect(reel)
+    return _timeline(reel, detection), detection
+
+
+def detect_shots(
+    path: str | Path, detector: str | Detector = DEFAULT_DETECTOR, cache: bool = True
+) -> Segmentation:
+    """Find a film's shots. The result has no scores and no scenes."""
+    if not (cache and isinstance(detector, str)):
+        return find_shots(path, detector)[0]
+    return cached(Path(path), identify(detector), lambda: find_shots(path, detector)[0])
+
+
+def scan(
+    path: str | Path,
+    detector: str | Detector = DEFAULT_DETECTOR,
+    shots: str | Path | None = None,
+) -> tuple[Material, "Reel"]:
+    """Take shots, keyframes and sound from a film in one pass.
+
+    `shots` is a list to use instead of the detector.
+    """
+    from scenecol.export.lists import read_transitions
+    from scenecol.export.ruler import Ruler
+    from scenecol.media.film import Film
+    from scenecol.media.keyframes import ReelKeyframes
+    from scenecol.media.reel import Reel
+    from scenecol.media.sound import log_mel
+    from scenecol.shots.listed import Listed
+
+    finder, film = load_detector(detector), Film.open(path)
+    if shots is not None:
+        finder = Listed(read_transitions(Path(shots), Ruler(film.video, film.times)))
+    stopped = threading.Event()
+    with _one_blas_thread(), ThreadPoolExecutor(1) as pool:
+        try:
+            sound = pool.submit(log_mel, film, stopped)
+            reel = Reel.scan(film, finder.density, finder.size, stills=True)
+            timeline = _timeline(reel, finder.detect(reel))
+            keyframes, levels = ReelKeyframes(reel, timeline.shots), sound.result()
+        finally:
+            stopped.set()
+    if levels is not None:
+        timeline = replace(timeline, loudness=_loudness_at_cuts(timeline, levels))
+    return Material(timeline, keyframes, levels), reel
+
+
+def extract(path: str | Path, detector: str | Detector = DEFAULT_DETECTOR) -> Material:
+    """What `segment` embeds, and so what a library stores."""
+    return scan(path, detector)[0]
+
+
+def _one_blas_thread() -> threadpool_limits:
+    """Our own threads fill the cores; NumPy's would only spin between small products."""
+    return threadpool_limits(1, "blas")
+
+
+def _timeline(reel: "Reel", detection: Detection) -> Segmentation:
+    film = reel.film
+    shots = tile_shots(detection.transitions, film.times)
+    return Segmentation(film.path, film.video, shots, warnings=film.warnings)
+
+
+def _loudness_at_cuts(timeline: Segmentation, levels: np.ndarray) -> tuple[float, ...]:
+    reach = round(LOUDNESS_SECONDS * MEL_STEPS_PER_SECOND)
+    steps = [round(shot.start * MEL_STEPS_PER_SECOND) for shot in timeline.shots[1:]]
+    powers = (10 ** (decibels(levels[max(at - reach, 0) : at + reach]) / 10) for at in steps)
+    return tuple(round(10 * float(np.log10(power.sum(axis=1).mean())), 1) for power in powers)
+
+
+class Segmenter:
+    """A model, ready for many films. It is loaded while the first one is being decoded."""
+
+    def __init__(
+        self, model: "Model | str | Path | None" = None, device: str | None = None
+    ) -> None:
+        self._source, self.device = model, device
+        self._hash = model_hash(model) if isinstance(model, str | Path | None) else None
+        self._loading: Future[Model] | None = None
+
+    @classmethod
+    def load(cls, folder: str | Path | None = None, device: str | None = None) -> Self:
+        """Use what `pretrain` or `finetune` wrote, or without a folder the shipped model."""
+        return cls(folder, device)
+
+    @property
+    def model(self) -> "Model":
+        return self._start_loading().result()
+
+    def segment(
+        self,
+        path: str | Path,
+        *,
+        count: int | None = None,
+        threshold: float | None = None,
+        min_length: float | None = None,
+        detector: str | Detector = DEFAULT_DETECTOR,
+        shots: str | Path | None = None,
+        quick: bool = False,
+        cache: bool = True,
+    ) -> Segmentation:
+        """Find a film's scenes.
+
+        Args:
+            count: exactly this many scenes, at the strongest well-spread boundaries.
+            threshold: or a scene after each cut that scores this much; the default is the model's.
+            min_length: seconds; see `Selection`.
+            shots: a shot list to use instead of detecting them.
+            quick: decode only keyframes, and the surroundings of the chosen boundaries.
+            cache: whether to read and write the result cache.
+        """
+        path, selection = Path(path), Selection(count, threshold, min_length)
+        if sum([quick, shots is not None, detector != DEFAULT_DETECTOR]) > 1:
+            raise UsageError("--quick, --shots and --detector each decide the shots. Give one.")
+        if shots is not None and not Path(shots).is_file():
+            raise FormatError(f"{shots}: no such file. Check the path of the shot list.")
+        compute = partial(self._score, path, detector, shots)
+        if quick:
+            compute = partial(self._score_quickly, path, selection)
+        if not (cache and self._hash and isinstance(detector, str)):
+            return compute().select(selection)
+        listed = shots and files.fingerprint(Path(shots))
+        settings = self._hash, identify(detector), listed, quick and selection
+        return cached(path, settings, compute).select(selection)
+
+    def segment_stored(self, film: "StoredFilm", selection: Selection) -> Segmentation:
+        """Find the scenes of a library's film from what is stored."""
+        material = film.material
+        embeddings = {
+            name: film.embeddings(encoder.hash, partial(encoder.embed, material, self.device))
+            for name, encoder in self.model.encoders_for(material).items()
+        }
+        return self.model.segment(material, self.device, embeddings).select(selection)
+
+    def _score(
+        self, path: Path, detector: str | Detector, shots: str | Path | None
+    ) -> Segmentation:
+        material, _ = self._scan(path, detector, shots)
+        return self.model.segment(material, self.device)
+
+    def _score_quickly(self, path: Path, selection: Selection) -> Segmentation:
+        from scenecol.shots.quick import Quick, sharpen
+
+        material, reel = self._scan(path, Quick(), None)
+        return sharpen(self.model.segment(material, self.device).select(selection), reel)
+
+    def _scan(
+        self, path: Path, detector: str | Detector, shots: str | Path | None
+    ) -> tuple[Material, "Reel"]:
+        from scenecol.media.container import open_container, picture_stream
+
+        with open_container(path) as container:
+            picture_stream(container)  # A bad file is refused before torch is waited for.
+        loading = self._start_loading(warm_up=True)
+
+        def stop_if_model_is_unfit() -> None:
+            if loading.done():
+                loading.result().check_reads_video(path)
+
+        with progress.checking(stop_if_model_is_unfit):
+            return scan(path, detector, shots)
+
+    def _start_loading(self, warm_up: bool = False) -> "Future[Model]":
+        def load() -> "Model":
+            from scenecol.models.model import Model
+
+            model = self._source if isinstance(self._source, Model) else Model.load(self._source)
+            if warm_up:
+                model.warm_up(self.device)
+            return model
+
+        if self._loading is None:
+            pool = ThreadPoolExecutor(1)
+            self._loading = pool.submit(copy_context().run, load)
+            pool.shutdown(wait=False)
+        return self._loading
+
+
+def segment(
+    path: str | Path,
+    *,
+    model: str | Path | None = None,
+    device: str | None = None,
+    **options: Any,
+) -> Segmentation:
+    """Find a film's scenes. The options are those of `Segmenter.segment`."""
+    return Segmenter(model, device).segment(path, **options)

@@ -1,0 +1,1 @@
+"""Shot detectors, one a file, behind the protocol in `detector`."""

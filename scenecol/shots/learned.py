@@ -1,0 +1,150 @@
+"""The default detector: a small temporal network over the similarities of sparse samples.
+
+It runs on NumPy, as importing torch takes longer than finding a short film's shots.
+"""
+
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import load_file
+
+from scenecol.media.decode import thread_count
+from scenecol.media.reel import Density, Reel
+from scenecol.shots import similarities
+from scenecol.shots.detector import WEIGHTS, Detection
+from scenecol.shots.locate import is_blank, locate_cuts
+from scenecol.timeline import Transition, TransitionKind
+
+# The network's outputs: a softmax over no transition and KINDS, then whether a gap is central.
+KINDS: tuple[TransitionKind, ...] = ("cut", "dissolve", "fade", "wipe")
+DILATIONS = (1, 2, 4, 8, 16, 1, 3)
+# Samples are 12 to 16 a second at any frame rate, so one network serves all.
+MIN_GAP_SECONDS = 0.06
+FEATURE_BLOCK = 384
+NETWORK_BLOCK = 16_384
+LIKELY, POSSIBLE = 0.5, 0.3
+MAX_BLANK_SECONDS = 4.0
+
+
+class Learned:
+    density: Density = "sparse"
+    size = (similarities.WIDTH, similarities.HEIGHT)
+
+    def __init__(self, weights: Path = WEIGHTS["learned"]) -> None:
+        self._weights = load_file(weights)
+
+    def detect(self, reel: Reel) -> Detection:
+        frames = samples(reel)
+        margin, outputs = sum(DILATIONS), [np.zeros((0, len(KINDS) + 2), np.float32)]
+        for first in range(0, len(frames) - 1, NETWORK_BLOCK):
+            start = max(first - margin, 0)
+            block = features(reel, frames[start : first + NETWORK_BLOCK + margin + 1])
+            outputs.append(network(self._weights, block)[first - start :][:NETWORK_BLOCK])
+        logits = np.concatenate(outputs)
+        odds = np.exp(logits[:, :-1] - logits[:, :-1].max(axis=1, keepdims=True))
+        kinds = odds[:, 1:] / odds.sum(axis=1, keepdims=True)
+        central = 0.5 + 0.5 * np.tanh(logits[:, -1] / 2)
+
+        cuts, gradual = [], []
+        for first, stop, kind in events(kinds, central):
+            before, after = int(frames[first]), int(frames[stop])
+            if kind == "cut" or stop - first == 1:
+                cuts.append((before, after))
+            else:
+                slack = int(frames[first + 1] - before - 1) // 2
+                gradual.append(Transition(kind, before + 1 + slack, after - slack))
+        found = sorted(locate_cuts(reel, cuts) + gradual, key=lambda t: t.middle_frame)
+        return Detection(_join_fades(reel, frames, found), frames[1:], kinds.sum(axis=1))
+
+
+def samples(reel: Reel) -> np.ndarray:
+    """Thin the decoded frames to MIN_GAP_SECONDS apart, keeping the first and the last."""
+    frames, kept, due = reel.frames, [], -1.0
+    for frame, seconds in zip(frames.tolist(), reel.film.times[frames].tolist(), strict=True):
+        if seconds >= due:
+            kept.append(frame)
+            due = seconds + MIN_GAP_SECONDS
+    return np.unique([*kept, frames[-1]])
+
+
+def features(reel: Reel, frames: np.ndarray) -> np.ndarray:
+    """(gaps, features), in blocks that fit a processor's cache."""
+
+    def block(first: int) -> np.ndarray:
+        start = max(first - similarities.REACH, 0)
+        numbers = frames[start : first + FEATURE_BLOCK + similarities.REACH + 1]
+        found = similarities.gap_features(reel.pictures(numbers), reel.film.times[numbers])
+        return found[first - start :][:FEATURE_BLOCK]
+
+    with ThreadPoolExecutor(min(thread_count(), 4)) as pool:
+        return np.concatenate(list(pool.map(block, range(0, len(frames) - 1, FEATURE_BLOCK))))
+
+
+def network(weights: Mapping[str, np.ndarray], inputs: np.ndarray) -> np.ndarray:
+    """Residual dilated convolutions: (gaps, features) to (gaps, outputs) logits."""
+
+    def linear(name: str, values: np.ndarray) -> np.ndarray:
+        return values @ weights[f"{name}.weight"].T + weights[f"{name}.bias"]
+
+    state = linear("enter", (inputs - weights["mean"]) / weights["spread"])
+    for layer, dilation in enumerate(DILATIONS):
+        padded = np.pad(np.maximum(state, 0), ((dilation, dilation), (0, 0)))
+        taps = np.hstack([padded[tap * dilation :][: len(state)] for tap in range(3)])
+        state = state + linear(f"mix.{layer}", np.maximum(linear(f"look.{layer}", taps), 0))
+    return linear("leave", np.maximum(state, 0))
+
+
+def events(kinds: np.ndarray, central: np.ndarray) -> list[tuple[int, int, TransitionKind]]:
+    """Group gaps into (first gap, stop gap, kind), given (gaps, KINDS) and (gaps,) probabilities."""
+    change = kinds.sum(axis=1)
+    edges = np.flatnonzero(np.diff(change > POSSIBLE, prepend=False, append=False))
+    found: list[tuple[int, int, TransitionKind]] = []
+    for start, end in edges.reshape(-1, 2).tolist():
+        # Transitions that touch are parted at the least central gap between their centres.
+        centres = start + np.flatnonzero(central[start:end] > LIKELY)
+        splits = [
+            a + 1 + int(central[a + 1 : b].argmin()) for a, b in pairwise(centres) if b > a + 1
+        ]
+        for first, stop in pairwise([start, *(s for s in splits if central[s] < POSSIBLE), end]):
+            if change[first:stop].max() < LIKELY:
+                continue
+            kind = KINDS[kinds[first:stop].sum(axis=0).argmax()]
+            if kind == "cut":
+                peak = first + int(kinds[first:stop, 0].argmax())
+                sure = first + np.flatnonzero(kinds[first:stop, 0] > 0.8)
+                found += [(gap, gap + 1, kind) for gap in sorted({peak, *sure.tolist()})]
+            else:
+                found.append((first, stop, kind))
+    return found
+
+
+def _join_fades(reel: Reel, frames: np.ndarray, found: list[Transition]) -> list[Transition]:
+    """A fade out, a pause on black or white and the way back in are one transition.
+
+    A fade at either end of the film leads to no other shot, so it is none.
+    """
+    times = reel.film.times
+
+    def is_pause(first: int, stop: int) -> bool:
+        inside = frames[frames.searchsorted(first) : frames.searchsorted(stop)]
+        edge = [frames[min(frames.searchsorted(first), len(frames) - 1)]]
+        return times[stop] - times[first] <= MAX_BLANK_SECONDS and (
+            is_blank(reel.pictures(inside if len(inside) else edge)).mean() >= 0.7
+        )
+
+    joined: list[Transition] = []
+    for transition in found:
+        last = joined[-1] if joined else transition
+        is_gradual = (last.kind, transition.kind) != ("cut", "cut")
+        if joined and is_gradual and is_pause(last.end_frame, transition.start_frame):
+            joined[-1] = Transition("fade", last.start_frame, transition.end_frame)
+        else:
+            joined.append(transition)
+    if joined and joined[0].kind != "cut" and is_pause(0, joined[0].start_frame):
+        del joined[0]
+    if joined and joined[-1].kind != "cut" and is_pause(joined[-1].end_frame, len(times) - 1):
+        del joined[-1]
+    return joined

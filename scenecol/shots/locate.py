@@ -1,0 +1,50 @@
+"""Find the exact frame of a cut that is known to lie between two decoded frames."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from scenecol.media.reel import Reel
+from scenecol.timeline import Transition
+
+# A step with this share of the whole change is a cut; with less, the change may be a quick mix.
+CUT_SHARE = 0.75
+# In a mix, the frames between lie on a straight line from one shot to the other.
+MAX_DETOUR = 1.2
+BLANK_SPREAD = 4.0
+
+
+def locate_cuts(reel: Reel, gaps: Sequence[tuple[int, int]]) -> list[Transition]:
+    """Each gap is a frame of the old shot and a later one of the new. Decodes more if need be."""
+
+    def open_frames(frames: np.ndarray, steps: np.ndarray) -> range:
+        largest = steps.argmax()
+        return range(frames[largest] + 1, frames[largest + 1])
+
+    reel.fetch(frame for gap in gaps for frame in open_frames(*_steps(reel, *gap)[:2]))
+    transitions = []
+    for gap in gaps:
+        frames, steps, whole = _steps(reel, *gap)
+        if steps.max() < CUT_SHARE * whole and steps.sum() < MAX_DETOUR * whole:
+            moving = np.flatnonzero(steps > 0.25 * steps.max())
+            first, stop = int(frames[moving[0]]) + 1, int(frames[moving[-1] + 1])
+            if first < stop:
+                transitions.append(Transition("dissolve", first, stop))
+                continue
+        transitions.append(Transition.cut(int(frames[steps.argmax() + 1])))
+    return transitions
+
+
+def _steps(reel: Reel, before: int, after: int) -> tuple[np.ndarray, np.ndarray, float]:
+    """The decoded frames of a gap, the change from each to the next, and from end to end."""
+    frames = np.array([frame for frame in range(before, after + 1) if frame in reel.thumbnails])
+    pictures = reel.pictures(frames).astype(np.int16)
+    steps = np.abs(np.diff(pictures, axis=0)).mean(axis=(1, 2, 3))
+    return frames, steps, float(np.abs(pictures[-1] - pictures[0]).mean())
+
+
+def is_blank(pictures: np.ndarray) -> np.ndarray:
+    """Which thumbnails show one even tone, judged by the middle, which bars and logos spare."""
+    height, width = pictures.shape[1:3]
+    middle = pictures[:, height // 5 : -height // 5, width // 6 : -width // 6, 1]
+    return middle.std(axis=(1, 2)) < BLANK_SPREAD

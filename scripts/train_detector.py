@@ -1,0 +1,133 @@
+"""Remake scenecol/assets/shots/learned.safetensors.
+
+Usage: python scripts/train_detector.py FOOTAGE WORK
+FOOTAGE holds NAME.mp4 with NAME.transnet.txt. WORK takes about 4 GB, and lets a run resume.
+"""
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from edits import doubtful_spans, labelled_videos, load_takes, model_labels, write_edit
+from safetensors.torch import save_file
+from torch import Tensor, nn
+from torch.nn import functional
+
+from scenecol.media.film import Film
+from scenecol.media.reel import Reel
+from scenecol.shots import learned
+from scenecol.shots.detector import WEIGHTS
+from scenecol.timeline import Transition
+
+EDIT_SECONDS = 90
+CHANNELS = 64
+WINDOW, BATCH = 128, 24
+REAL_REPEATS = 3
+IGNORED = -100
+
+
+class Network(nn.Module):
+    """The trainable form of `learned.network`; the two share their weights' names."""
+
+    def __init__(self, examples: Tensor) -> None:
+        super().__init__()
+        self.register_buffer("mean", examples.mean(dim=0))
+        self.register_buffer("spread", examples.std(dim=0))
+        self.enter = nn.Linear(examples.shape[1], CHANNELS)
+        self.look = nn.ModuleList(nn.Linear(3 * CHANNELS, CHANNELS) for _ in learned.DILATIONS)
+        self.mix = nn.ModuleList(nn.Linear(CHANNELS, CHANNELS) for _ in learned.DILATIONS)
+        self.leave = nn.Linear(CHANNELS, len(learned.KINDS) + 2)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        state = self.enter((inputs - self.mean) / self.spread)
+        for look, mix, dilation in zip(self.look, self.mix, learned.DILATIONS, strict=True):
+            padded = functional.pad(state.relu(), (0, 0, dilation, dilation))
+            taps = [padded[:, tap * dilation :][:, : state.shape[1]] for tap in range(3)]
+            state = state + mix(look(torch.cat(taps, dim=-1)).relu())
+        return self.leave(state.relu())
+
+
+def example(
+    video: Path, transitions: Sequence[Transition], unsure: Sequence[tuple[int, int]] = ()
+) -> np.ndarray:
+    """(gaps, features + 2): each gap's features, its class, and whether it is central."""
+    reel = Reel.scan(Film.open(video), learned.Learned.density, learned.Learned.size)
+    frames = learned.samples(reel)
+    targets = np.zeros((len(frames) - 1, 2), np.float32)
+
+    def gaps(start: int, end: int) -> slice:
+        return slice(max(frames.searchsorted(start) - 1, 0), frames.searchsorted(end))
+
+    for found in transitions:
+        quarter = (found.end_frame - found.start_frame) // 4
+        targets[gaps(found.start_frame, found.end_frame), 0] = 1 + learned.KINDS.index(found.kind)
+        targets[gaps(found.middle_frame - quarter, found.middle_frame + quarter), 1] = 1
+    for span in unsure:
+        targets[gaps(*span), 0] = IGNORED
+    return np.hstack([learned.features(reel, frames), targets]).astype(np.float16)
+
+
+def real_example(video: Path) -> np.ndarray:
+    """The model labels' cuts are trusted, but not the extent of their gradual transitions."""
+    labels = model_labels(video)
+    unsure = [(t.start_frame - 12, t.end_frame + 12) for t in labels if t.kind != "cut"]
+    return example(video, labels, unsure + doubtful_spans(video))
+
+
+def train(examples: Tensor, steps: int) -> Network:
+    torch.manual_seed(0)
+    network = Network(examples[::7, :-2].float())
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.1, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(
+        optimiser, 4e-3, total_steps=steps, pct_start=0.1
+    )
+    running = 0.0
+    for step in range(steps):
+        rows = torch.randint(len(examples) - WINDOW, (BATCH, 1)) + torch.arange(WINDOW)
+        batch = examples[rows].float()
+        inputs, kind, central = batch[..., :-2], batch[..., -2].long(), batch[..., -1]
+        inputs = inputs + 0.08 * network.spread * torch.randn(BATCH, 1, inputs.shape[-1])
+        with torch.autocast("cpu", torch.bfloat16):
+            logits = network(inputs).float()
+        loss = functional.cross_entropy(logits[..., :-1].flatten(0, 1), kind.flatten())
+        loss += functional.binary_cross_entropy_with_logits(
+            logits[..., -1], central, weight=(kind != IGNORED).float()
+        )
+        optimiser.zero_grad()
+        loss.backward()
+        nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+        optimiser.step()
+        schedule.step()
+        running += loss.item()
+        if step % 500 == 499:
+            print(f"step {step + 1}: loss {running / 500:.4f}", flush=True)
+            running = 0.0
+    return network
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("footage", type=Path)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("--edits", type=int, default=400)
+    parser.add_argument("--steps", type=int, default=8000)
+    parser.add_argument("--out", type=Path, default=WEIGHTS["learned"])
+    arguments = parser.parse_args()
+    work = arguments.work
+    work.mkdir(parents=True, exist_ok=True)
+    videos = labelled_videos(arguments.footage, held_out=False)
+    takes = load_takes(videos, work)
+    examples = [real_example(video) for video in videos] * REAL_REPEATS
+    for seed in range(arguments.edits):
+        stored, edit = work / f"edit-{seed}.npy", work / "edit.mkv"
+        if not stored.exists():
+            np.save(stored, example(edit, write_edit(takes, seed, EDIT_SECONDS, edit)))
+        examples.append(np.load(stored))
+    network = train(torch.from_numpy(np.concatenate(examples)), arguments.steps)
+    save_file(network.state_dict(), arguments.out)
+
+
+if __name__ == "__main__":
+    main()
