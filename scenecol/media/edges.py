@@ -1,0 +1,45 @@
+"""Canny's edges, for many small pictures at once."""
+
+import numpy as np
+from scipy import ndimage
+
+# Joins the eight neighbours of a pixel, and nothing across pictures.
+_WITHIN_PICTURE = np.pad(np.ones((1, 3, 3), bool), ((1, 1), (0, 0), (0, 0)))
+_TAN_22_5 = np.float32(np.tan(np.pi / 8))
+
+
+def canny(greys: np.ndarray, low: float = 4, high: float = 10, blur: float = 1) -> np.ndarray:
+    """Mark edges one pixel wide: (pictures, height, width) levels to the same shape of bool.
+
+    Args:
+        low: the least slope of an edge, in levels a pixel after blurring.
+        high: each connected edge must be this steep somewhere.
+        blur: the Gaussian's deviation in pixels.
+    """
+    smooth = ndimage.gaussian_filter(greys, (0, blur, blur), output=np.float32, truncate=2)
+    padded = np.pad(smooth, ((0, 0), (1, 1), (1, 1)), "edge")
+    across = (padded[:, 1:-1, 2:] - padded[:, 1:-1, :-2]) / 2
+    down = (padded[:, 2:, 1:-1] - padded[:, :-2, 1:-1]) / 2
+    slope = np.sqrt(across * across + down * down)
+
+    height, width = slope.shape[1:]
+    around = np.pad(slope, ((0, 0), (1, 1), (1, 1)))
+
+    def is_crest(rows: int, columns: int) -> np.ndarray:
+        ahead = around[:, 1 + rows :, 1 + columns :][:, :height, :width]
+        behind = around[:, 1 - rows :, 1 - columns :][:, :height, :width]
+        return (slope >= ahead) & (slope > behind)
+
+    is_across = np.abs(down) <= _TAN_22_5 * np.abs(across)
+    is_down = np.abs(across) < _TAN_22_5 * np.abs(down)
+    is_diagonal, is_falling = ~(is_across | is_down), across * down > 0
+    weak = (slope >= low) & (
+        is_across & is_crest(0, 1)
+        | is_down & is_crest(1, 0)
+        | is_diagonal & is_falling & is_crest(1, 1)
+        | is_diagonal & ~is_falling & is_crest(1, -1)
+    )
+    pieces, count = ndimage.label(weak, _WITHIN_PICTURE)
+    is_kept = np.zeros(count + 1, bool)
+    is_kept[pieces[weak & (slope >= high)]] = True
+    return is_kept[pieces]
