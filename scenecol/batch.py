@@ -5,25 +5,30 @@ for too long is stopped. Neither holds up the other films.
 """
 
 import logging
-import multiprocessing
 import os
-import signal
+import pickle
+import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Sequence
-from contextlib import nullcontext, suppress
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, nullcontext, suppress
 from dataclasses import dataclass
 from itertools import islice
-from multiprocessing.connection import Connection, wait
-from typing import Any
+from logging.handlers import BufferingHandler
+from queue import Empty, SimpleQueue
+from subprocess import PIPE, Popen
+from typing import IO, Any
 
 from scenecol import progress
 from scenecol.errors import ScenecolError, UsageError
 
 PATIENCE_SECONDS = 600.0
 RAY_RETRIES = 3
+THREAD_VARIABLES = ("SCENECOL_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 log = logging.getLogger("scenecol")
+
+Function = Callable[[Any], Any]
 
 
 @dataclass(frozen=True)
@@ -36,8 +41,12 @@ class Result:
     warnings: tuple[str, ...] = ()
 
 
+def core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def run(
-    function: Callable[[Any], Any],
+    function: Function,
     items: Sequence[Any],
     workers: int | None = None,
     ray: str | None = None,
@@ -52,73 +61,91 @@ def run(
     if not items:
         return
     if ray is None:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        workers = min(workers or cores or 1, len(items))
-        results = _run_here(function, items, workers, max(1, (cores or 1) // workers), patience)
+        workers = min(workers or core_count(), len(items))
+        results = _run_here(function, items, workers, max(1, core_count() // workers), patience)
     else:
         results = _run_on_ray(function, items, workers or len(items), ray, patience)
-    try:
-        with progress.task(f"Working on {len(items)} films", len(items)) as advance:
-            for result in results:
-                for warning in result.warnings:
-                    log.warning(warning)
-                advance(1)
-                yield result
-    finally:
-        results.close()
+    with closing(results), progress.task("Films", len(items)) as advance:
+        for result in results:
+            for warning in result.warnings:
+                log.warning(warning)
+            advance(1)
+            yield result
 
 
 class _Worker:
-    def __init__(self, threads: int) -> None:
-        context = multiprocessing.get_context("spawn")
-        self.pipe, far_end = context.Pipe()
-        self.process = context.Process(target=_serve, args=(far_end, threads), daemon=True)
-        self.process.start()
-        far_end.close()
+    """A fresh Python. One from `multiprocessing` would run the user's own script again.
 
-    def give(self, function: Callable[[Any], Any], item: Any, is_retry: bool) -> None:
+    It puts itself in `inbox` with each Result, and with None when it has died.
+    """
+
+    def __init__(self, threads: int, inbox: "SimpleQueue[tuple[_Worker, Result | None]]") -> None:
+        environment = dict.fromkeys(THREAD_VARIABLES, str(threads)) | os.environ
+        self.process = Popen(
+            [sys.executable, "-P", "-c", f"from {__name__} import _serve; _serve()"],
+            stdin=PIPE,
+            stdout=PIPE,
+            env=environment | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+            process_group=0,  # Ctrl-C reaches only the parent, which then kills the workers.
+        )
+        assert self.process.stdin and self.process.stdout
+        self.orders, self.heard_at = self.process.stdin, time.monotonic()
+
+        def listen(answers: IO[bytes]) -> None:
+            for result in _messages(answers):
+                self.heard_at = time.monotonic()
+                if result is not None:
+                    inbox.put((self, result))
+            inbox.put((self, None))
+
+        threading.Thread(target=listen, args=[self.process.stdout], daemon=True).start()
+
+    def give(self, function: Function, item: Any, is_retry: bool) -> None:
         self.item, self.is_retry, self.heard_at = item, is_retry, time.monotonic()
-        with suppress(OSError):  # If it has died, reading from it will tell.
-            self.pipe.send((function, item))
+        with suppress(OSError):  # If it has died, the inbox will tell.
+            _send(self.orders, (function, item))
 
     def stop(self) -> None:
         self.process.kill()
-        self.process.join()
-        self.pipe.close()
+        with suppress(OSError):
+            self.orders.close()
+        self.process.wait()
 
 
 def _run_here(
-    function: Callable[[Any], Any], items: Sequence[Any], count: int, threads: int, patience: float
+    function: Function, items: Sequence[Any], count: int, threads: int, patience: float
 ) -> Generator[Result, None, None]:
     waiting = deque((item, False) for item in items)
+    inbox: SimpleQueue[tuple[_Worker, Result | None]] = SimpleQueue()
     idle: list[_Worker] = []
     busy: list[_Worker] = []
     try:
         while waiting or busy:
             while waiting and len(busy) < count:
-                busy.append(idle.pop() if idle else _Worker(threads))
+                busy.append(idle.pop() if idle else _Worker(threads, inbox))
                 busy[-1].give(function, *waiting.popleft())
-            wait([worker.pipe for worker in busy], timeout=min(patience, 1))
-            for worker in busy.copy():
-                try:
-                    if worker.pipe.poll():
-                        result, worker.heard_at = worker.pipe.recv(), time.monotonic()
-                        if result is not None:
-                            busy.remove(worker)
-                            idle.append(worker)
-                            yield result
-                        continue
-                    if time.monotonic() - worker.heard_at < patience:
-                        continue
-                    hung = True
-                except (EOFError, OSError):
-                    hung = False
+            quietest = min(busy, key=lambda worker: worker.heard_at)
+            heard_at = quietest.heard_at
+            try:
+                worker, result = inbox.get(timeout=max(0, heard_at + patience - time.monotonic()))
+            except Empty:
+                if quietest.heard_at == heard_at:
+                    quietest.stop()
+                    busy.remove(quietest)
+                    yield _failed(quietest.item, f"made no progress for {patience:g} s")
+                continue
+            if result is None:
                 worker.stop()
+            if worker in idle:
+                idle.remove(worker)
+            elif worker in busy:
                 busy.remove(worker)
-                if hung:
-                    yield _failed(worker.item, f"made no progress for {patience:g} s")
+                if result is not None:
+                    idle.append(worker)
+                    yield result
                 elif worker.is_retry:
-                    yield _failed(worker.item, f"crashed twice (status {worker.process.exitcode})")
+                    status = worker.process.returncode
+                    yield _failed(worker.item, f"crashed twice (status {status})")
                 else:
                     waiting.append((worker.item, True))
     finally:
@@ -133,60 +160,75 @@ def _failed(item: Any, cause: str) -> Result:
     return Result(item, error=ScenecolError(f"{item}: its worker {cause}. {advice}"))
 
 
-def _serve(pipe: Connection, threads: int) -> None:
-    """A worker's life: send None as a sign of life, and a Result for each item."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent handles Ctrl-C, by killing us.
-    for variable in ("SCENECOL_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
-        os.environ[variable] = str(threads)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-    sending, warnings, last_sign = threading.Lock(), list[str](), 0.0
+def _send(pipe: IO[bytes], message: object) -> None:
+    """Pickles pass only between a process and its own child, never through a file."""
+    pipe.write(pickle.dumps(message))
+    pipe.flush()
+
+
+def _messages(pipe: IO[bytes]) -> Iterator[Any]:
+    with pipe, suppress(EOFError, pickle.UnpicklingError):
+        while True:
+            yield pickle.load(pipe)
+
+
+def _serve() -> None:
+    """A worker's life: answer each order with a Result, and send None as a sign of life."""
+    answers, sending, shown_at = os.fdopen(os.dup(1), "wb"), threading.Lock(), 0.0
+    os.dup2(2, 1)  # What a library prints must not pass for an answer.
+    orders: SimpleQueue[tuple[Function, Any]] = SimpleQueue()
+
+    def take_orders() -> None:
+        try:
+            for order in _messages(sys.stdin.buffer):
+                orders.put(order)
+        except Exception:
+            log.exception("A worker could not read its order.")
+        os._exit(1)  # The parent is gone, perhaps killed: so is the need for this work.
+
+    def answer(result: Result | None) -> None:
+        with sending, suppress(BrokenPipeError):
+            _send(answers, result)
 
     def show_life(amount: float) -> None:
-        nonlocal last_sign
-        with sending:
-            if time.monotonic() - last_sign > 0.1:
-                last_sign = time.monotonic()
-                pipe.send(None)
+        nonlocal shown_at
+        if time.monotonic() - shown_at > 0.1:
+            shown_at = time.monotonic()
+            answer(None)
 
-    class Collector(logging.Handler):
-        def emit(self, record: logging.LogRecord) -> None:
-            warnings.append(record.getMessage())
-
-    log.handlers, log.propagate = [Collector(logging.WARNING)], False
-    with suppress(EOFError, OSError), progress.listening(lambda *_: nullcontext(show_life)):
+    threading.Thread(target=take_orders, daemon=True).start()
+    with progress.listening(lambda *task: nullcontext(show_life)):
         while True:
-            function, item = pipe.recv()
-            value, error = None, None
-            warnings.clear()
-            show_life(0)
-            try:
-                value = function(item)
-            except ScenecolError as failure:
-                error = failure
-            except Exception as failure:  # Not even a bug that one film meets stops the others.
-                error = _failed(item, f"failed ({failure!r})").error
-            with sending:
-                pipe.send(Result(item, value, error, tuple(warnings)))
+            answer(_attempt(*orders.get()))
 
 
-def _exit_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent is not None
-    parent.join()
-    os._exit(1)
+def _attempt(function: Function, item: Any) -> Result:
+    collector, value, error = BufferingHandler(sys.maxsize), None, None
+    log.handlers, log.propagate = [collector], False
+    try:
+        value = function(item)
+    except ScenecolError as failure:
+        error = failure
+    except Exception as failure:  # Not even a bug that one film meets stops the others.
+        error = _failed(item, f"failed ({failure!r})").error
+    log.handlers = []
+    return Result(item, value, error, tuple(record.getMessage() for record in collector.buffer))
 
 
-def _run_one(function: Callable[[Any], Any], item: Any, patience: float) -> Result:
+def _run_one(function: Function, item: Any, patience: float) -> Result:
     """A Ray task. It supervises a worker of its own, because Ray does not notice a hang."""
     (result,) = _run_here(function, [item], 1, 1, patience)
     return result
 
 
 def _run_on_ray(
-    function: Callable[[Any], Any], items: Sequence[Any], count: int, address: str, patience: float
+    function: Function, items: Sequence[Any], count: int, address: str, patience: float
 ) -> Generator[Result, None, None]:
+    # Given these, Ray would start a cluster of its own, open to the network.
     if address in ("", "local"):
         raise UsageError("--ray needs the address of a running cluster. Leave it out to work here.")
+    # Ray then opens no socket towards 8.8.8.8 to learn our address. It has that from our node.
+    os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
     try:
         import ray
     except ImportError as error:

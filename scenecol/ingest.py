@@ -11,6 +11,7 @@ from scenecol import batch, files, pipeline, progress
 from scenecol.errors import FilmError
 from scenecol.library.store import Library, Outcome
 from scenecol.media.find import FoundFilm, find_films
+from scenecol.shots.detector import DEFAULT_DETECTOR, identify
 
 log = logging.getLogger("scenecol")
 
@@ -31,10 +32,11 @@ def ingest(
     library: str | Path,
     workers: int | None = None,
     ray: str | None = None,
-    detector: str = "learned",
+    detector: str = DEFAULT_DETECTOR,
     patience: float = batch.PATIENCE_SECONDS,
 ) -> Outcome:
     """Add films, and folders of films, to a library. Those that it has are not decoded again."""
+    identify(detector)  # An unknown one is refused once, not for each film.
     found = find_films([inputs] if isinstance(inputs, str | Path) else inputs)
     store, outcome = Library.create(library), Outcome()
     copies = _by_content([FoundFilm(path.absolute(), relpath) for path, relpath in found], outcome)

@@ -9,8 +9,7 @@ import numpy as np
 
 from scenecol import files
 from scenecol.errors import FormatError, LibraryError, UsageError
-from scenecol.export import lists
-from scenecol.export.detect import load
+from scenecol.export.lists import read_list
 from scenecol.export.ruler import Ruler
 from scenecol.library.film import Labels, StoredFilm
 from scenecol.library.store import Library, Names, Outcome
@@ -23,14 +22,15 @@ log = logging.getLogger("scenecol")
 
 
 def import_labels(
-    paths: Iterable[str | Path],
+    paths: Iterable[str | Path] | str | Path,
     library: str | Path,
     film: str | None = None,
     partial: bool = False,
     force: bool = False,
 ) -> Outcome:
     """Label the film that each file is named after. `partial` files mark only some boundaries."""
-    paths, store, outcome = list(paths), Library(library), Outcome()
+    paths = [paths] if isinstance(paths, str | Path) else list(paths)
+    store, outcome = Library(library), Outcome()
     if film is not None and len(paths) > 1:
         raise UsageError("--film names one film. Give it with one file at a time.")
     names = Names(store.films())
@@ -65,11 +65,12 @@ def _film_of(path: Path, names: Names) -> StoredFilm:
 
 
 def _read_times(path: Path, timeline: Segmentation) -> list[float]:
-    with lists.naming(path):
-        content = load(path)
-        if isinstance(content, Segmentation) and not content.scenes:
-            raise FormatError("lists shots but no scenes. Give a file that segment-scenes wrote.")
-        return [mark.seconds for mark in lists.marks_of(content, Ruler.of(timeline), path)]
+    content = read_list(path, Ruler.of(timeline))
+    if not isinstance(content, Segmentation):
+        return [mark.seconds for mark in content]
+    if not content.scenes:
+        raise FormatError(f"{path}: lists shots but no scenes. Give one that segment-scenes wrote.")
+    return [scene.start for scene in content.scenes]
 
 
 def snap_to_cuts(times: Sequence[float], timeline: Segmentation, origin: Path) -> np.ndarray:

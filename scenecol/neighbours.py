@@ -1,4 +1,4 @@
-"""Nearest neighbours. This is the only module that uses FAISS."""
+"""Exact nearest neighbours, through FAISS."""
 
 from functools import cache
 from typing import Any, Literal

@@ -1,14 +1,15 @@
 """The library folder: its films, their names and their splits."""
 
+import os
 import shutil
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
-from filelock import BaseFileLock, FileLock
+from filelock import BaseFileLock, FileLock, Timeout
 
 from scenecol import files
 from scenecol.errors import LibraryError, OutputError, ScenecolError
@@ -61,10 +62,13 @@ class Library:
         """Open the library in `folder` for writing, making it first if there is none."""
         folder = Path(folder)
         if not cls.is_library(folder):
+            # Another command may make the library between the two looks.
             if folder.is_file() or (any(folder.glob("films/*")) and not cls.is_library(folder)):
                 raise OutputError(f"{folder}: holds something else. Give a new folder.")
             files.write_record(folder / MARKER, "scenecol.library", VERSION, {})
         library = cls(folder)
+        if not os.access(folder, os.W_OK):
+            raise OutputError(f"{folder}: is read-only. Change that, or give another library.")
         library._sweep()
         return library
 
@@ -124,10 +128,13 @@ class Library:
     ) -> StoredFilm:
         """Store a film with one atomic rename, unless it is here already."""
         folder = self.folder / "films" / film_id
-        with self.writing():
-            if film_id not in self:
-                with files.atomic(folder) as partial:
-                    StoredFilm.write(partial, material, relpath, labels)
+        try:
+            with ExitStack() as held, files.atomic(folder) as partial:
+                held.enter_context(_claim(partial))
+                StoredFilm.write(partial, material, relpath, labels)
+        except OutputError:
+            if film_id not in self:  # Otherwise another command's rename came first.
+                raise
         return StoredFilm(folder)
 
     def retire(self, film: StoredFilm) -> Path:
@@ -149,14 +156,26 @@ class Library:
                     kept.rename(self.folder / "films" / film_id)
 
     def writing(self) -> BaseFileLock:
-        """The lock that is held while a film is added or taken out."""
+        """The lock that is held while a film is taken out or brought back, or splits change."""
         return FileLock(self.folder / LOCK)
 
     def _sweep(self) -> None:
         """Delete the half-written films of commands that were killed."""
-        with self.writing():
-            for leftover in self.folder.glob(f"films/{files.PARTIAL_PREFIX}*"):
+        for leftover in self.folder.glob(f"films/{files.PARTIAL_PREFIX}*/"):
+            with suppress(Timeout), _claim(leftover, timeout=0):
                 shutil.rmtree(leftover, ignore_errors=True)
+
+
+@contextmanager
+def _claim(partial: Path, timeout: float = -1) -> Iterator[None]:
+    """Hold a half-written folder. The system lets go of it when its writer dies."""
+    lock = partial.with_name(partial.name + LOCK)
+    with FileLock(lock, timeout):
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                lock.unlink()
 
 
 class Names:
