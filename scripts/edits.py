@@ -7,7 +7,7 @@ from pathlib import Path
 
 import av
 import numpy as np
-from effects import HEIGHT, WIDTH, Random, blend, disturb, frame_film, wipe
+from effects import HEIGHT, WIDTH, Random, blend, disturb, flash_cut, frame_film, wipe
 from PIL import Image
 
 from scenecol.export.lists import read_transitions
@@ -19,6 +19,15 @@ SOURCE_SIZE = (160, 96)
 RATES = (12, 15, 24, 24, 24, 24, 25, 25, 25, 30, 30, 30, 30, 50, 60)
 # No detector here is trained or fitted on these, nor on the human-labelled videos.
 HELD_OUT = ("game-trailer", "laptop-review", "sintel-", "vertical-street", "wildlife")
+# Each way to join two shots: the kind that it counts as, how often it comes, and its seconds.
+JOINS = {
+    "cut": ("cut", 20, None),
+    "quick mix": ("dissolve", 2, (0.06, 0.25)),
+    "dissolve": ("dissolve", 8, (0.25, 2.2)),
+    "fade": ("fade", 4, (0.2, 2.6)),
+    "flash": ("fade", 2, (0.12, 0.8)),
+    "wipe": ("wipe", 4, (0.25, 2.2)),
+}
 DOUBTFUL = Path(__file__).with_name("doubtful_frames.txt")
 
 
@@ -83,31 +92,28 @@ class Editor:
         """Yield the film shot by shot, as (frames, HEIGHT, WIDTH, 3), noting its transitions."""
         random, done, lead_in = self.random, 0, 0
         is_hurried = random.chance(0.15)
-        index, tail, kind = self._any_take(), np.zeros((0, HEIGHT, WIDTH, 3)), "cut"
+        index, tail, join = self._any_take(), np.zeros((0, HEIGHT, WIDTH, 3)), "cut"
         look, last = random.seed(), np.zeros((HEIGHT, WIDTH, 3))
         while True:
-            next_kind = random.pick(["cut"] * 10 + ["dissolve"] * 5 + ["fade", "wipe"] * 2)
-            shortest = 2 / self.rate if next_kind == "dissolve" and random.chance(0.4) else 0.25
-            lead_out = 0 if next_kind == "cut" else self._frames(random.spread(shortest, 2.2), 2)
-            body = self._frames(
-                random.spread(0.15, 1.5) if is_hurried else random.spread(0.5, 6), 3
-            )
+            next_join = random.pick([name for name in JOINS for _ in range(JOINS[name][1])])
+            lasts = JOINS[next_join][2]
+            lead_out = self._frames(random.spread(*lasts), 2) if lasts else 0
+            shortest = 0.15 if is_hurried and not lead_in + lead_out else 0.5
+            body = self._frames(random.spread(shortest, 1.5 if is_hurried else 6), 3)
             for _ in range(8):
                 shot = self._shot(index, lead_in + body + lead_out, look)
-                # The eye cannot see a jump between two equal pictures either.
-                motion = np.abs(shot[min(2, len(shot) - 1)] - shot[0]).mean()
-                if np.abs(shot[0] - last).mean() > max(0.18 * shot[0].std(), 1.8 * motion, 2.5):
+                if _is_visible(last, shot[lead_in:], is_cut=not lead_in):
                     break
                 index = self._any_take()
             if done:
-                shot[:lead_in] = self._mix(kind, tail, shot[:lead_in])
-                self.transitions.append(Transition(kind, done, done + lead_in))
+                shot[:lead_in] = self._mix(join, tail, shot[:lead_in])
+                self.transitions.append(Transition(JOINS[join][0], done, done + lead_in))
             yield shot[: lead_in + body]
             done += lead_in + body
             if done >= seconds * self.rate:
                 return
-            tail, last, kind, lead_in = shot[lead_in + body :], shot[-1], next_kind, lead_out
-            index, look = self._next_take(index, look, kind)
+            tail, last, join, lead_in = shot[lead_in + body :], shot[-1], next_join, lead_out
+            index, look = self._next_take(index, look, join)
 
     def _frames(self, seconds: float, least: int) -> int:
         return max(round(seconds * self.rate), least)
@@ -115,19 +121,19 @@ class Editor:
     def _any_take(self) -> int:
         return int(self.random.choice(len(self.takes), p=self._weights))
 
-    def _next_take(self, index: int, look: int, kind: str) -> tuple[int, int]:
+    def _next_take(self, index: int, look: int, join: str) -> tuple[int, int]:
         """Often the same place again: a jump cut, another framing, or a nearby shot."""
         random, roll = self.random, self.random.random()
-        if roll < (0.12 if kind == "cut" else 0.02):
+        if roll < (0.12 if join == "cut" else 0):
             return index, look
-        if roll < (0.18 if kind == "cut" else 0.05):
+        if roll < (0.18 if join == "cut" else 0.03):
             return index, random.seed()
         nearby = (index + random.pick([-3, -2, -1, 1, 1, 1, 2, 3])) % len(self.takes)
         return (nearby, look) if roll < 0.65 else (self._any_take(), random.seed())
 
     def _shot(self, index: int, count: int, look: int) -> np.ndarray:
         take, random, style = self.takes[index], self.random, Random(look)
-        speed = random.pick([1, 1, 1, 1, 1, 1, 0.5, 1.5, 2, 3, -1, 0.02]) * take.rate / self.rate
+        speed = random.pick([1, 1, 1, 1, 1, 1, 0.5, 1.5, 2, 3, 4, -1, 0.02]) * take.rate / self.rate
         steps = np.arange(count)
         if random.chance(0.12):  # Animation, or a source with a lower frame rate.
             hold = self._frames(1 / random.uniform(5, 15), 1)
@@ -146,6 +152,12 @@ class Editor:
             place = (
                 0.5 + 0.5 * wave[:, :2] + random.pick([0, 0, 0.04]) * random.normal(size=(count, 2))
             )
+        elif random.chance(0.1):  # A whip pan or a crash zoom, from one rest to another.
+            at_once = (seconds - random.uniform(0, seconds[-1])) / random.spread(0.08, 0.5)
+            moved = (1 + np.tanh(at_once)) / 2
+            near, far = random.uniform(0.45, 0.7), random.uniform(0.45, 1)
+            zoom = near + (far - near) * (moved if random.chance(0.5) else 1 - moved)
+            place = place + (1 - place.round() - place) * moved[:, None]
         corner = place.clip(0, 1) * (1 - zoom[:, None])
         boxes = np.hstack([corner, corner + zoom[:, None]]).clip(0, 1) * np.tile(SOURCE_SIZE, 2)
         shot = np.array(
@@ -162,13 +174,20 @@ class Editor:
             mix = saturation * np.eye(3)[style.permutation(3)] + (1 - saturation) / 3
             shot = shot @ np.float32(mix * style.uniform(0.8, 1.2, 3))
         if style.chance(0.2):
-            shot = shot * style.uniform(0.15, 0.55) + style.pick([0, 0, 8, 110])
+            gain = max(style.uniform(0.12, 0.55), min(1, 5 / (shot[0].std() + 0.1)))
+            shot = shot * np.float32(gain) + style.pick([0, 0, 8, 110])
         return disturb(shot, self.rate, random, self.takes[self._any_take()].pictures[0])
 
-    def _mix(self, kind: str, old: np.ndarray, new: np.ndarray) -> np.ndarray:
-        if kind == "cut":
-            return new
-        return wipe(old, new, self.random) if kind == "wipe" else blend(old, new, kind, self.random)
+    def _mix(self, join: str, old: np.ndarray, new: np.ndarray) -> np.ndarray:
+        if join in ("wipe", "flash"):
+            return (wipe if join == "wipe" else flash_cut)(old, new, self.random)
+        return new if join == "cut" else blend(old, new, join, self.random)
+
+
+def _is_visible(last: np.ndarray, shot: np.ndarray, is_cut: bool) -> bool:
+    """Nobody can see a cut between equal pictures, or a mix of pictures that are much alike."""
+    change, motion = np.abs(shot[0] - last).mean(), np.abs(shot[2] - shot[0]).mean()
+    return change > max((0.18 if is_cut else 0.5) * shot[0].std(), 1.8 * motion, 3)
 
 
 def write_edit(

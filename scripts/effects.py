@@ -57,6 +57,29 @@ def blend(old: np.ndarray, new: np.ndarray, kind: str, random: Random) -> np.nda
     return mixed
 
 
+def glow(random: Random) -> np.ndarray:
+    """How much of a light reaches each pixel: it is local, or fills the picture."""
+    centre, reach = random.uniform(-1, 1, 2), random.pick([0.5, 1, 9, 9])
+    return np.float32(np.exp(-((X - centre[0]) ** 2 + (Y - centre[1]) ** 2) / reach))[..., None]
+
+
+def flare(shot: np.ndarray, random: Random, strength: float) -> np.ndarray:
+    """A white flash or a coloured light leak that swells and dies over these frames."""
+    share = _progress(len(shot), random)
+    colour = np.float32(random.pick([np.ones(3), random.uniform(0.3, 1, 3), (1, 0.7, 0.35)]))
+    light = (glow(random) * (1 - share) + glow(random) * share) * colour
+    light *= strength * np.sin(np.pi * share) ** random.pick([1, 2])
+    if random.chance(0.5):
+        return (shot * (1 + 2 * light) + 120 * light).clip(0, 255)
+    return shot + (255 - shot) * light.clip(0, 1)
+
+
+def flash_cut(old: np.ndarray, new: np.ndarray, random: Random) -> np.ndarray:
+    """A cut or a quick mix that hides in a flare."""
+    share = (0.5 + (_progress(len(old), random) - 0.5) * random.pick([3, 99, 99])).clip(0, 1)
+    return flare(old * (1 - share) + new * share, random, random.uniform(0.7, 1.6))
+
+
 def wipe(old: np.ndarray, new: np.ndarray, random: Random) -> np.ndarray:
     share = _progress(len(old), random)
     if random.chance(0.25):  # The new shot slides in, and may push the old one out.
@@ -99,26 +122,27 @@ def disturb(shot: np.ndarray, rate: int, random: Random, other: np.ndarray) -> n
         start = random.uniform(0, length)
         return np.minimum(seconds - start, start + 2 * rise + hold - seconds).clip(0, rise) / rise
 
-    def glow() -> np.ndarray:
-        centre, reach = random.uniform(-1, 1, 2), random.pick([0.5, 1, 9, 9])
-        return np.float32(np.exp(-((X - centre[0]) ** 2 + (Y - centre[1]) ** 2) / reach))[..., None]
-
     if random.chance(0.12) and length > 0.8:
         for _ in range(random.pick([1, 1, 2, 5])):
             first = random.integers(int(0.2 * rate), count - int(0.3 * rate))
             lit = shot[first : first + max(1, round(random.spread(0.03, 0.16) * rate))]
-            strength = (
-                np.linspace(1, random.uniform(0.2, 1), len(lit))[:, None, None, None] * glow()
-            )
-            lit += strength * (lit * random.uniform(0, 2) + random.uniform(15, 150))
+            decay = np.linspace(1, random.pick([1, 0.6, 0.2]), len(lit))[:, None, None, None]
+            strength = decay * random.pick([1, glow(random)])
+            lit += strength * (lit * random.pick([0, 0.5, 2]) + random.spread(15, 260))
+    if random.chance(0.06) and length > 1.6:
+        first = random.integers(int(0.4 * rate), count - int(1.1 * rate))
+        lit = shot[first : first + max(2, round(random.spread(0.1, 0.7) * rate))]
+        lit[:] = flare(lit, random, random.uniform(0.2, 0.8))
     if random.chance(0.1):
         gain = np.float32(random.uniform(-0.5, 0.9) + random.normal(0, 0.12, 3))
-        shot = shot * (1 + gain * glow() * pulse(random.spread(0.05, 1.5), random.spread(0.1, 9)))
+        shot = shot * (
+            1 + gain * glow(random) * pulse(random.spread(0.05, 1.5), random.spread(0.1, 9))
+        )
     if random.chance(0.18):
         paint, cover = caption(random)
         cover = cover * pulse(random.pick([0.001, 0.001, 0.3, 0.8]), random.spread(0.5, 6))
         shot = shot * (1 - cover) + paint * cover
-    if random.chance(0.08):
+    if random.chance(0.12):
         size = random.uniform(0.2, 0.7)
         across = (
             (seconds - random.uniform(0, length)) * random.spread(1.5, 8) * random.pick([-1, 1])

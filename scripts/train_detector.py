@@ -5,8 +5,9 @@ FOOTAGE holds NAME.mp4 with NAME.transnet.txt. WORK takes about 4 GB, and lets a
 """
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -19,10 +20,11 @@ from scenecol.media.film import Film
 from scenecol.media.reel import Reel
 from scenecol.shots import learned
 from scenecol.shots.detector import WEIGHTS
+from scenecol.shots.similarities import gap_features
 from scenecol.timeline import Transition
 
 EDIT_SECONDS = 90
-CHANNELS = 64
+CHANNELS = 80
 WINDOW, BATCH = 128, 24
 REAL_REPEATS = 3
 IGNORED = -100
@@ -52,7 +54,10 @@ class Network(nn.Module):
 def example(
     video: Path, transitions: Sequence[Transition], unsure: Sequence[tuple[int, int]] = ()
 ) -> np.ndarray:
-    """(gaps, features + 2): each gap's features, its class, and whether it is central."""
+    """(gaps, features + 2): each gap's features, its class, and whether it is central.
+
+    The video is played forward and then backward, which doubles the examples at little cost.
+    """
     reel = Reel.scan(Film.open(video), learned.Learned.density, learned.Learned.size)
     frames = learned.samples(reel)
     targets = np.zeros((len(frames) - 1, 2), np.float32)
@@ -66,7 +71,10 @@ def example(
         targets[gaps(found.middle_frame - quarter, found.middle_frame + quarter), 1] = 1
     for span in unsure:
         targets[gaps(*span), 0] = IGNORED
-    return np.hstack([learned.features(reel, frames), targets]).astype(np.float16)
+    pictures, seconds = reel.pictures(frames), reel.film.times[frames]
+    forward = learned.features(reel, frames), targets
+    backward = gap_features(pictures[::-1], -seconds[::-1]), targets[::-1]
+    return np.vstack([np.hstack(forward), np.hstack(backward)]).astype(np.float16)
 
 
 def real_example(video: Path) -> np.ndarray:
@@ -119,12 +127,17 @@ def main() -> None:
     work.mkdir(parents=True, exist_ok=True)
     videos = labelled_videos(arguments.footage, held_out=False)
     takes = load_takes(videos, work)
-    examples = [real_example(video) for video in videos] * REAL_REPEATS
-    for seed in range(arguments.edits):
-        stored, edit = work / f"edit-{seed}.npy", work / "edit.mkv"
-        if not stored.exists():
-            np.save(stored, example(edit, write_edit(takes, seed, EDIT_SECONDS, edit)))
-        examples.append(np.load(stored))
+
+    def synthetic_example(seed: int) -> np.ndarray:
+        return example(work / "edit.mkv", write_edit(takes, seed, EDIT_SECONDS, work / "edit.mkv"))
+
+    def kept(name: str, make: Callable[[Any], np.ndarray], source: object) -> np.ndarray:
+        if not (work / f"{name}.npy").exists():
+            np.save(work / f"{name}.npy", make(source))
+        return np.load(work / f"{name}.npy")
+
+    examples = [kept(f"real-{video.stem}", real_example, video) for video in videos] * REAL_REPEATS
+    examples += [kept(f"edit-{seed}", synthetic_example, seed) for seed in range(arguments.edits)]
     network = train(torch.from_numpy(np.concatenate(examples)), arguments.steps)
     save_file(network.state_dict(), arguments.out)
 
