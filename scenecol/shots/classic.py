@@ -1,0 +1,105 @@
+"""The frame of the classic detectors: a method proposes spans, and they become transitions."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+import numpy as np
+
+from scenecol.media.reel import Density, Reel
+from scenecol.shots.detector import Detection
+from scenecol.shots.features import HEIGHT, WIDTH, Samples, halved, luma, standardised
+from scenecol.shots.learned import _join_fades as join_fades
+from scenecol.shots.locate import is_blank, locate_cuts
+from scenecol.timeline import Transition, TransitionKind
+
+# The last sample of the old shot and the first of the new.
+Span = tuple[int, int]
+
+MAX_GRADUAL_SECONDS = 4.0
+FLASH_SECONDS = 0.25
+FLASH_RETURN = 0.5
+SAME_VIEW_CUT = 0.9
+SAME_VIEW_MIX = 0.7
+MAX_STRAY = 0.1
+CUT_SHARE = 0.8
+TRIM = 0.03
+WIPE_SHARE = 0.8
+SAME_VIEW_FLASH = 0.4
+
+
+class Classic(ABC):
+    density: ClassVar[Density] = "every"
+    size: ClassVar[tuple[int, int]] = (WIDTH, HEIGHT)
+
+    @abstractmethod
+    def propose(self, samples: Samples) -> tuple[list[Span], np.ndarray]:
+        """Return spans that do not overlap, and the method's signal at each gap."""
+
+    def detect(self, reel: Reel) -> Detection:
+        samples = Samples(reel)
+        spans, signal = self.propose(samples) if len(samples) > 1 else ([], np.zeros(0))
+        return Detection(transitions(samples, spans), samples.frames[1:], signal)
+
+
+def transitions(samples: Samples, spans: list[Span]) -> list[Transition]:
+    cuts, gradual = [], []
+    for kind, *span in filter(None, (review(samples, *span) for span in spans)):
+        before, after = samples.frames[span].tolist()
+        if kind == "cut":
+            cuts.append((before, after))
+        else:
+            gradual.append(Transition(kind, before + 1, after))
+    found = sorted(locate_cuts(samples.reel, cuts) + gradual, key=lambda t: t.middle_frame)
+    return join_fades(samples.reel, samples.frames, found)
+
+
+def review(samples: Samples, before: int, after: int) -> tuple[TransitionKind, int, int] | None:
+    """Give a span its kind and its true ends, or None if it holds just light or movement."""
+    if after - before > samples.count(MAX_GRADUAL_SECONDS):
+        return None
+    reach = samples.count(FLASH_SECONDS)
+    thumbnails = samples.pictures(np.arange(before - reach, after + reach + 1))
+    around, blank = halved(thumbnails), is_blank(thumbnails[reach:-reach])
+    pictures, old, new = around[reach:-reach], around[: reach + 1], around[-reach - 1 :]
+    whole = _change(old[-1], new[0])
+    is_dip = blank.any() and not (blank[0] or blank[-1]) and after - before > reach
+    if is_dip:
+        return "fade", before, after
+    for end, others in ((old[-1], new), (new[0], old)):
+        is_back = _change(end, others) <= FLASH_RETURN * whole
+        if (is_back & (_likeness(end, others) > SAME_VIEW_FLASH)).any():
+            return None
+
+    likeness, steps = _likeness(old[-1], new[0]), _change(pictures[:-1], pictures[1:])
+    if steps.max() >= CUT_SHARE * steps.sum():
+        gap = before + int(steps.argmax())
+        return ("cut", gap, gap + 1) if likeness < SAME_VIEW_CUT else None
+    if blank.any() and not blank.all():
+        return "fade", before, after
+    between = pictures.clip(np.minimum(old[-1], new[0]), np.maximum(old[-1], new[0]))
+    if likeness > SAME_VIEW_MIX or _change(pictures, between)[1:-1].mean() > MAX_STRAY * whole:
+        return None
+    return _mix(pictures, before)
+
+
+def _mix(pictures: np.ndarray, before: int) -> tuple[TransitionKind, int, int]:
+    """In a dissolve all pixels go from old to new together; in a wipe each is one or the other."""
+    moved, way = pictures - pictures[0], pictures[-1] - pictures[0]
+    shares = np.tensordot(moved, way, 3) / np.vdot(way, way)
+    first = int(np.flatnonzero(shares < TRIM)[-1])
+    last = first + int((shares[first:] > 1 - TRIM).argmax())
+    unlike_dissolve = np.abs(moved - np.multiply.outer(shares, way)).sum()
+    unlike_wipe = np.minimum(np.abs(moved), np.abs(moved - way)).sum()
+    kind: TransitionKind = "wipe" if unlike_wipe < WIPE_SHARE * unlike_dissolve else "dissolve"
+    return kind if last > first + 1 else "cut", before + first, before + last
+
+
+def _change(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    return np.abs(after - before).mean(axis=(-3, -2, -1))
+
+
+def _likeness(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """Like a correlation: 1 for one view in any light, and near 0 for unrelated ones."""
+    old, new = standardised(luma(before)), standardised(luma(after))
+    shared, total = (2 * old * new).mean(axis=(-2, -1)), (old**2 + new**2).mean(axis=(-2, -1))
+    return (shared + 0.01) / (total + 0.01)
