@@ -34,8 +34,8 @@ def time_columns(names: list[str]) -> list[Column]:
     columns = []
     for position, name in enumerate(names):
         if words := _words(re.sub("[^a-z]", "", name.lower())) - _FILLERS:
-            unit = next((unit for word, unit in _UNITS.items() if word in words), "unknown")
-            columns.append(Column(position, bool(words & _ENDS), unit))
+            units: list[Unit] = [unit for word, unit in _UNITS.items() if word in words]
+            columns.append(Column(position, bool(words & _ENDS), units[0] if units else "unknown"))
     return columns
 
 

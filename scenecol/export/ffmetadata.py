@@ -14,7 +14,7 @@ def render(listing: Listing) -> str:
     text = ";FFMETADATA1\n"
     for chapter in listing.chapters:
         # FFmpeg joins the next line to one that ends in a backslash, even an escaped one.
-        title = re.sub(r"[=;#\\\n]", r"\\\g<0>", chapter.title.rstrip("\\"))
+        title = re.sub(r"[=;#\\\n]", r"\\\g<0>", chapter.title.rstrip("\\\n "))
         start, end = round(chapter.start * 1000), round(chapter.end * 1000)
         text += f"[CHAPTER]\nTIMEBASE=1/1000\nSTART={start}\nEND={end}\ntitle={title}\n"
     return text

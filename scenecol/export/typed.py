@@ -37,7 +37,7 @@ def read(text: str) -> Iterator[Entry]:
     }
     lines = _with_times_first(lines)
     marks = "." if _commas_part_columns(lines) else ".,"
-    time = re.compile(_BETWEEN + _TIME.replace("MARKS", marks), re.IGNORECASE)
+    time = re.compile(f"(?:^|{_BETWEEN})" + _TIME.replace("MARKS", marks), re.IGNORECASE)
     rows: list[_Row] = []
     unit: Unit = "unknown"
     for number, line in lines.items():

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -39,10 +39,8 @@ def encode(film: Film, cuts: Sequence[Cut]) -> None:
     """Write H.264 and AAC in MP4. The cuts are in order, and the film is decoded once."""
     numbers = [number for cut in cuts for number in range(cut.start_frame, cut.end_frame)]
     sound, tick = _Sound(film), picture_time_base(film)
-    with (
-        closing(frames_at(film, numbers)) as frames,
-        progress.task("Encoding", len(numbers)) as advance,
-    ):
+    frames = frames_at(film, numbers)
+    with progress.task("Encoding", len(numbers)) as advance:
         for cut in cuts:
             start = float(film.times[cut.start_frame]) if cut.start_frame else 0.0
             with _clip(cut.path, "mp4") as output:
@@ -120,8 +118,7 @@ class _Sound:
     """The default sound track as one unbroken run of samples, silent wherever the film has none."""
 
     def __init__(self, film: Film) -> None:
-        with closing(timed_frames(film)) as frames:
-            first = next(frames, None)
+        first = next(timed_frames(film), None)
         self._layout = first and av.AudioLayout(LAYOUTS.get(first[1].layout.nb_channels, "stereo"))
         self._pieces = self._resampled(film)
         self._piece: tuple[int, np.ndarray] | None = (0, np.zeros((0, 1), np.float32))

@@ -153,11 +153,11 @@ class Copier(ExitStack):
                 ) from error
             copy.metadata.update(stream.metadata)
             copy.disposition = stream.disposition
-            if stream.index == self._picture.index:
+            if stream.index == self._picture.index and isinstance(copy, av.VideoStream):
                 copy.time_base = picture_time_base(self.film)
                 copy.codec_context.framerate = self.film.video.frame_rate
-                if stream.sample_aspect_ratio:
-                    copy.codec_context.sample_aspect_ratio = stream.sample_aspect_ratio
+                if pixel_shape := self._picture.sample_aspect_ratio:
+                    copy.codec_context.sample_aspect_ratio = pixel_shape
                 if codec == "hevc" and not is_matroska:
                     copy.codec_context.codec_tag = "hvc1"  # Apple's players take no other
             copies[stream.index] = copy
@@ -251,8 +251,8 @@ def _with_display_order(film: Film) -> Film:
                 order += [frame.pts for frame in stream.decode(packet)]
         with suppress(av.FFmpegError):
             order += [frame.pts for frame in stream.decode(None)]
-    order = list(dict.fromkeys(index for index in order if index is not None))
-    ranks[order] = sorted(order)
+    decoded = list(dict.fromkeys(index for index in order if index is not None))
+    ranks[decoded] = sorted(decoded)
     frames = film.clock.frame_of_packet.copy()
     shown = np.flatnonzero(frames >= 0)
     frames[shown[np.argsort(ranks[shown])]] = np.arange(len(shown))

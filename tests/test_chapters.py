@@ -1,0 +1,115 @@
+import ctypes
+import json
+import os
+import resource
+import shutil
+
+import pytest
+
+from scenecol.chapters import convert_chapters, cut_clips, read_chapters
+from scenecol.errors import FormatError, OutputError
+from scenecol.media import remux
+from scenecol.media.film import Film
+
+PR_CAPBSET_DROP, CAP_DAC_OVERRIDE = 24, 1
+
+
+@pytest.fixture
+def folder(film, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(film, "film.mkv")
+    (tmp_path / "list.txt").write_text("0:00 Opening\n0:05.6 Harbour\n")
+    return tmp_path
+
+
+def titles(path):
+    return [title for _, _, title in remux.read_chapters(path)]
+
+
+def test_a_typed_list_is_converted_and_embedded(folder, cli):
+    result = cli("chapters", "film.mkv", "list.txt", "-o", "json:-", "-o", "{name}.new.mp4")
+    scenes = json.loads(result.stdout)["scenes"]
+    assert [(scene["start"], scene["title"]) for scene in scenes] == [
+        (0, "Opening"),
+        (5.6, "Harbour"),
+    ]
+    assert [scene.title for scene in read_chapters("film.mkv", "film.new.mp4").scenes] == [
+        "Opening",
+        "Harbour",
+    ]
+    assert (
+        "--force" in cli("chapters", "film.mkv", "list.txt", "-o", "film.new.mp4", status=1).stderr
+    )
+
+
+def test_ad_breaks_from_the_command_line(folder, cli):
+    arguments = "chapters", "film.mkv", "list.txt", "-o", "vmap:-"
+    assert "00:00:05.600" in cli(*arguments, "--break-every", "6s", "--min-gap", "0:02").stdout
+    assert "not a time" in cli(*arguments, "--break-every", "soon", status=2).stderr
+
+
+def test_a_list_that_starts_late_gets_an_opening_chapter(folder):
+    (folder / "list.txt").write_text("0:05.6 Harbour")
+    scenes = read_chapters("film.mkv", "list.txt").scenes
+    assert [(scene.start, scene.title) for scene in scenes] == [(0, "Scene 1"), (5.6, "Harbour")]
+
+
+def test_two_chapters_on_one_frame_are_refused(folder):
+    (folder / "list.txt").write_text("5.621\n5.622")
+    with pytest.raises(FormatError, match="two chapters start on the frame"):
+        read_chapters("film.mkv", "list.txt")
+
+
+def test_a_films_own_chapters_are_replaced_only_when_asked(folder, caplog):
+    convert_chapters("film.mkv", "list.txt", [], in_place=True)
+    (folder / "list.txt").write_text("0:00 Other")
+    convert_chapters("film.mkv", "list.txt", ["copy.mkv"], in_place=True)
+    assert "--replace-chapters" in caplog.text and not (folder / "copy.mkv").exists()
+    assert titles(folder / "film.mkv") == ["Opening", "Harbour"]
+    convert_chapters("film.mkv", "list.txt", [], in_place=True, replace_chapters=True)
+    assert titles(folder / "film.mkv") == ["Other"]
+
+
+def test_in_place_needs_a_container_with_chapters(folder):
+    os.rename("film.mkv", "film.avi")
+    with pytest.raises(OutputError, match="holds no chapters"):
+        convert_chapters("film.avi", "list.txt", [], in_place=True)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ("chapters", "film.mkv", "list.txt", "--in-place"),
+        ("chapters", "film.mkv", "list.txt", "-o", "copy.mp4"),
+        ("chapters", "film.mkv", "list.txt", "-o", "old.xml", "--force"),
+        ("clips", "film.mkv", "--chapters", "list.txt", "--out", "."),
+    ],
+)
+@pytest.mark.parametrize("fault", ["full", "read-only"])
+def test_a_disk_that_takes_no_more_loses_nothing(arguments, fault, folder, cli):
+    def limit():
+        if fault == "full":
+            resource.setrlimit(resource.RLIMIT_FSIZE, (200, 200))
+        elif os.geteuid() == 0:  # root would otherwise ignore the permissions
+            ctypes.CDLL(None).prctl(PR_CAPBSET_DROP, CAP_DAC_OVERRIDE)
+
+    (folder / "old.xml").write_text("mine")
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    folder.chmod(0o755 if fault == "full" else 0o555)
+    [line] = cli(*arguments, status=1, preexec_fn=limit).stderr.splitlines()
+    folder.chmod(0o755)
+    assert "cannot be written" in line
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+def test_clips_by_a_list_report_their_moves_and_are_not_overwritten(folder, cli):
+    (folder / "list.txt").write_text("frames\n0\n70")
+    arguments = "clips", "film.mkv", "--chapters", "list.txt", "--out", "clips", "--copy"
+    second = cli(*arguments).stdout.splitlines()[1]
+    assert second.startswith("clips/film-scene-002.mkv") and "moved 0.400 s earlier" in second
+    assert "--force" in cli(*arguments, status=1).stderr
+
+
+def test_a_clip_for_each_detected_shot(folder):
+    clips = cut_clips("film.mkv", "clips", per="shot")
+    assert [Film.open(clip.path).frame_count for clip in clips] == [60, 80, 90, 70]
