@@ -1,0 +1,1 @@
+"""For archives that nobody can watch: representative frames, tags and search."""

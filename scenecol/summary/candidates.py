@@ -1,0 +1,124 @@
+"""The cheap steps of a summary: from all of a film's stills to those worth a network's time."""
+
+import heapq
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from scipy.fft import dctn
+
+from scenecol import progress
+from scenecol.media import quality
+from scenecol.media.keyframes import bar_free_box, clean_frames
+from scenecol.media.reel import Reel
+from scenecol.shots.locate import BLANK_SPREAD
+from scenecol.timeline import Shot
+
+MIN_SHARPNESS = 0.1
+# A frame looks black, even if it has a line of text, when it is this dim or so little is lit.
+DARK_MEAN, LIT_LEVEL, MIN_LIT_SHARE = 16, 32, 0.1
+HASH_SIDE = 8
+UNCHANGED_BITS = 10
+MIX_SECONDS = (0.2, 0.5, 1.0)
+# A picture that changes by this many levels in half a second counts as half as good.
+RESTLESS_LEVELS = 30
+# Reaching a frame this far past a keyframe is slow, and counts against it by FAR_PENALTY.
+FAR_FRAMES, FAR_PENALTY = 50, 0.15
+MAX_CANDIDATES = 400
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Candidate:
+    """A still. `merit` is high for one that is sharp, stable and quick to decode."""
+
+    frame: int
+    shot: int
+    merit: float
+    hash: int
+
+
+def find_candidates(reel: Reel, shots: Sequence[Shot]) -> list[Candidate]:
+    """The best still of each stretch in which the picture stays the same, in the film's order.
+
+    Past MAX_CANDIDATES, only the largest changes start a stretch, and a new shot is the largest.
+    """
+    stills = _usable_stills(reel, shots)
+    changes, start = {}, 0
+    for place, still in enumerate(stills):
+        change = differing_bits(stills[start], still)
+        change += HASH_SIDE**2 * (still.shot != stills[start].shot)
+        if change > UNCHANGED_BITS:
+            changes[place], start = change, place
+    starts = sorted(heapq.nlargest(MAX_CANDIDATES - 1, changes, key=changes.__getitem__))
+    stretches = (stills[first:stop] for first, stop in pairwise([0, *starts, len(stills)]))
+    return [max(stretch, key=lambda still: still.merit) for stretch in stretches if stretch]
+
+
+def differing_bits(one: Candidate, other: Candidate) -> int:
+    return (one.hash ^ other.hash).bit_count()
+
+
+def perceptual_hash(grey: np.ndarray) -> int:
+    """64 bits: which of the focus's lowest frequencies are above their median."""
+    focus = (grey - grey[quality.FOCUS].mean()) * quality.FOCUS
+    lowest = dctn(focus)[:HASH_SIDE, :HASH_SIDE]
+    return int.from_bytes(np.packbits(lowest > np.median(lowest)).tobytes())
+
+
+def _usable_stills(reel: Reel, shots: Sequence[Shot]) -> list[Candidate]:
+    """Leave out transitions, empty frames and dark ones, unless the film is made of such."""
+    box, stills, entries = bar_free_box(reel), reel.stills.numbers, reel.film.entry_frames
+    surroundings = _Surroundings(reel)
+    lit, dark, vague = list[Candidate](), list[Candidate](), list[Candidate]()
+    with progress.task("Sifting frames", len(shots)) as advance:
+        for shot, span in enumerate(clean_frames(shots)):
+            for frame in stills[slice(*stills.searchsorted(span))].tolist():
+                grey = quality.small_grey(reel.still(frame).crop(box))
+                focus, sharpness = grey[quality.FOCUS], quality.sharpness(grey)
+                if focus.std() < BLANK_SPREAD:
+                    continue
+                past_keyframe = frame - entries[entries.searchsorted(frame, "right") - 1]
+                merit = sharpness / (1 + surroundings.change(frame, span) / RESTLESS_LEVELS)
+                merit *= 1 - FAR_PENALTY * min(past_keyframe / FAR_FRAMES, 1)
+                still = Candidate(frame, shot, merit, perceptual_hash(grey))
+                if sharpness < MIN_SHARPNESS or surroundings.is_mix(frame):
+                    vague.append(still)
+                else:
+                    (dark if _is_dark(focus) else lit).append(still)
+            advance(1)
+    return (lit if len(lit) > len(dark) else sorted(lit + dark)) or vague
+
+
+def _is_dark(focus: np.ndarray) -> bool:
+    return bool(focus.mean() < DARK_MEAN or (focus > LIT_LEVEL).mean() < MIN_LIT_SHARE)
+
+
+class _Surroundings:
+    """Compares a frame's thumbnail with those shortly before and after it."""
+
+    def __init__(self, reel: Reel) -> None:
+        self._reel, self._frames = reel, reel.frames
+        self._times = reel.film.times[self._frames]
+
+    def change(self, frame: int, span: np.ndarray) -> float:
+        """Levels by which the picture differs from a quarter second either way, within `span`."""
+        before, now, after = self._around(frame, 0.25, span)
+        return float(np.abs(now - before).mean() + np.abs(after - now).mean())
+
+    def is_mix(self, frame: int) -> bool:
+        """Whether the picture is partway between two others, as in a transition that was missed."""
+        for seconds in MIX_SECONDS:
+            before, now, after = self._around(frame, seconds, (0, self._reel.film.frame_count))
+            whole = np.abs(after - before).mean()
+            outside = np.abs(now - now.clip(np.minimum(before, after), np.maximum(before, after)))
+            nearest = min(np.abs(now - before).mean(), np.abs(now - after).mean())
+            if whole > 0.6 * now.std() and nearest > 0.12 * whole and outside.mean() < 0.06 * whole:
+                return True
+        return False
+
+    def _around(self, frame: int, seconds: float, span: Sequence[int] | np.ndarray) -> np.ndarray:
+        first, stop = self._frames.searchsorted(span)
+        now = self._reel.film.times[frame]
+        places = self._times.searchsorted([now - seconds, now, now + seconds]).clip(first, stop - 1)
+        return self._reel.pictures(self._frames[places]).astype(np.float32)

@@ -1,0 +1,35 @@
+"""Embed loose pictures by the path that embeds shots."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scenecol.material import Material
+from scenecol.models.devices import Device
+from scenecol.models.encoder import Encoder
+from scenecol.timeline import Segmentation, Shot, VideoFormat
+
+
+@dataclass(frozen=True)
+class _StillShots:
+    read: Callable[[int], bytes]
+
+    def jpeg(self, shot: int, position: int) -> bytes:
+        return self.read(shot)
+
+
+def embed_pictures(
+    encoder: Encoder, source: Path, count: int, jpeg: Callable[[int], bytes], device: Device = None
+) -> NDArray[np.float32]:
+    """Return (count, dim) unit vectors. Each picture is read as a shot in which nothing moves."""
+    shots = tuple(Shot(at, at + 1, at, at + 1) for at in range(count))
+    timeline = Segmentation(source, VideoFormat(Fraction(1)), shots)
+    return unit(encoder.embed(Material(timeline, _StillShots(jpeg)), device))
+
+
+def unit(rows: NDArray[np.float32]) -> NDArray[np.float32]:
+    return rows / np.maximum(np.linalg.norm(rows, axis=-1, keepdims=True), 1e-12)

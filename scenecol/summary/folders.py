@@ -1,0 +1,127 @@
+"""`scenecol summarize`: many films, in workers or on Ray, taking up where a run stopped."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from scenecol import batch, files, progress
+from scenecol.dispatch import _expand
+from scenecol.errors import FormatError, ModelError, UsageError
+from scenecol.export.jobs import check_writable
+from scenecol.library.store import Outcome
+from scenecol.media.find import FoundFilm
+from scenecol.summary import film as summary
+
+log = logging.getLogger("scenecol")
+
+
+@dataclass(frozen=True)
+class _Job:
+    film: Path
+    folder: Path
+    density: str
+    device: str | None
+
+    def __str__(self) -> str:
+        return str(self.film)
+
+
+def summarize(
+    inputs: Iterable[str | Path] | str | Path,
+    out: str | Path,
+    density: str = summary.DEFAULT_DENSITY,
+    *,
+    force: bool = False,
+    workers: int | None = None,
+    ray: str | None = None,
+    patience: float = batch.PATIENCE_SECONDS,
+    device: str | None = None,
+) -> Outcome:
+    """Write a folder in `out` for each film. Without `force`, those that are done are skipped."""
+    summary.check_density(density)
+    films, _ = _expand(map(Path, [inputs] if isinstance(inputs, str | Path) else inputs))
+    check_writable(Path(out, summary.RECORD))
+    outcome, jobs = Outcome(), []
+    with progress.task("Looking for finished summaries", len(films)) as advance:
+        for film, name in zip(films, _folder_names(films), strict=True):
+            job = _Job(film.path.absolute(), Path(out, name).absolute(), density, device)
+            with outcome.surviving():
+                if _is_due(job, force):
+                    jobs.append(job)
+                else:
+                    outcome.unchanged.append(job.folder.name)
+            advance(1)
+    with closing(batch.run(_summarize, jobs, workers, ray, patience)) as results:
+        for result in results:
+            if isinstance(result.error, ModelError | UsageError):  # Each film would meet it.
+                raise result.error
+            with outcome.surviving():
+                if result.error:
+                    raise result.error
+                (outcome.updated if result.value else outcome.added).append(result.item.folder.name)
+    return outcome
+
+
+def _folder_names(films: Sequence[FoundFilm]) -> list[Path]:
+    """Each film's place, less its extension unless another film or a folder has the same name."""
+    bare = [
+        film.relpath.with_suffix("") if film.relpath.stem.strip(".") else film.relpath
+        for film in films
+    ]
+    taken = [*bare, *{parent for name in bare for parent in name.parents}]
+    uses = Counter(str(name).casefold() for name in taken)
+    owners: dict[str, FoundFilm] = {}
+    names = []
+    for film, name in zip(films, bare, strict=True):
+        names.append(name if uses[str(name).casefold()] == 1 else film.relpath)
+        if (other := owners.setdefault(str(names[-1]).casefold(), film)) is not film:
+            raise UsageError(
+                f"{other.path} and {film.path} would share one summary folder. "
+                "Give a folder that holds both, or a separate --out for each."
+            )
+    return names
+
+
+def _is_due(job: _Job, force: bool) -> bool:
+    """Whether there is work to do. Raises if doing it would replace what it may not."""
+    path = job.folder / summary.RECORD
+    held = {entry.name for entry in job.folder.iterdir()} if job.folder.exists() else set()
+    if not held:
+        return True
+    if path.exists() and not force:
+        record = files.read_record(path, summary.FORMAT, summary.VERSION)
+        # Reading a million films for their fingerprints would take days, so dates are asked first.
+        is_untouched = job.film.stat().st_ctime < path.stat().st_mtime
+        is_same = is_untouched and record.get("source") == str(job.film)
+        if record.get("density") == job.density and (
+            is_same
+            or (job.film.is_file() and record.get("fingerprint") == files.fingerprint(job.film))
+        ):
+            return False
+        raise FormatError(
+            f"{job.folder}: holds a summary of another film or density. Give --force to replace it."
+        )
+    strangers = {name for name in held if name[0] != "."} - {
+        summary.RECORD,
+        summary.SHEET,
+        summary.FRAMES,
+    }
+    if strangers or not path.exists():
+        raise FormatError(
+            f"{job.folder}: holds {min(strangers or held)}, which is no part of a summary. "
+            "Move it, or give another --out."
+        )
+    return True
+
+
+def _summarize(job: _Job) -> bool:
+    """Say whether an older summary was replaced."""
+    result = summary.summarize_film(job.film, job.density, job.device)
+    replaces = (job.folder / summary.RECORD).exists()
+    summary.write_summary(result, job.folder)
+    for warning in result.warnings:
+        log.warning(f"{job.film}: {warning}")
+    return replaces
