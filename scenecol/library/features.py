@@ -22,6 +22,7 @@ from scenecol.timeline import Segmentation, Shot, Transition, VideoFormat
 MAX_UNPACKED_BYTES = 2**31
 MAX_SHOTS = 200_000
 MAX_FRAMES = 10**8
+MAX_WIDTH = 16_384
 MODALITY_NAME = re.compile(r"\w[\w.+ -]{0,63}")
 log = logging.getLogger("scenecol")
 
@@ -113,6 +114,8 @@ def checked_features(
         raise ValueError(
             f"{name} is {values.shape}, but needs a row for each of {shot_count} shots"
         )
+    if values.shape[1] > MAX_WIDTH:
+        raise ValueError(f"{name} has over {MAX_WIDTH:,} columns, the limit; pool it")
     if width not in (None, values.shape[1]):
         raise ValueError(f"{name} has {values.shape[1]} columns here and {width} in other films")
     with np.errstate(over="ignore"):

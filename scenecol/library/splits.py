@@ -1,10 +1,11 @@
 """`scenecol import splits`: which films are for training, validation and testing."""
 
+import csv
 import json
 import logging
 import re
 from collections.abc import Mapping, Sequence
-from itertools import combinations
+from itertools import combinations, dropwhile
 from pathlib import Path
 
 from scenecol.errors import FormatError, LibraryError
@@ -13,6 +14,9 @@ from scenecol.library.store import Library, Names
 MAX_FILE_BYTES = 16 * 2**20
 DISJOINT_SPLITS = ("train", "val", "test")
 SYNONYMS = {"training": "train", "valid": "val", "validation": "val", "testing": "test"}
+SPLIT_NAME = re.compile(r"[\w-]{1,64}", re.ASCII)
+SPLIT_TITLES = ("split", "set", "subset")
+FILM_TITLES = ("film", "movie", "video", "name", "file", "title")
 log = logging.getLogger("scenecol")
 
 
@@ -23,8 +27,8 @@ def import_splits(file: str | Path, library: str | Path, force: bool = False) ->
 
 
 def read_splits(path: Path) -> dict[str, list[str]]:
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise FormatError(f"{path}: is over 16 MiB, too large for splits. Check the path.")
+    if not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
+        raise FormatError(f"{path}: is not a file of at most 16 MiB. Check the path.")
     try:
         text = path.read_text("utf-8-sig")
         listed = json.loads(text) if path.suffix.lower() == ".json" else _rows(text)
@@ -35,7 +39,7 @@ def read_splits(path: Path) -> dict[str, list[str]]:
             if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
                 raise ValueError(f"{split} is not a list of names")
             splits.setdefault(SYNONYMS.get(split.lower(), split.lower()), []).extend(names)
-    except (ValueError, RecursionError) as error:
+    except (ValueError, RecursionError, csv.Error) as error:
         raise FormatError(
             f'{path}: {error}. Write JSON like {{"train": ["a"], "test": ["b"]}}, '
             "or a CSV with rows of film,split."
@@ -44,15 +48,23 @@ def read_splits(path: Path) -> dict[str, list[str]]:
 
 
 def _rows(text: str) -> dict[str, list[str]]:
+    """Read a table. Without a header row that names them, the columns are film and split."""
+    reader = csv.reader(text.splitlines(), delimiter=max(",;\t", key=text.count))
+    rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader if any(row)]
+    film, split = 0, 1
+    for at, (_, cells) in enumerate(rows):
+        titles = [cell.lower() for cell in cells]
+        if splits_at := [column for column, title in enumerate(titles) if title in SPLIT_TITLES]:
+            films_at = [column for column, title in enumerate(titles) if title in FILM_TITLES]
+            split, rows = splits_at[0], rows[at + 1 :]
+            film = films_at[0] if films_at else int(split == 0)
+            break
     splits: dict[str, list[str]] = {}
-    for number, line in enumerate(text.splitlines(), 1):
-        if not line.strip(",;\t "):
-            continue
-        row = re.fullmatch(r'"?(.+?)"? *[,;\t] *"?([\w-]+)"?[,;\t ]*', line.strip())
-        if row is None and splits:
-            raise ValueError(f"line {number} is not a film and a split")
-        if row is not None and row[2].lower() not in ("split", "set"):
-            splits.setdefault(row[2], []).append(row[1])
+    for line, cells in dropwhile(lambda row: sum(map(bool, row[1])) < 2, rows):  # title rows
+        if len(cells) > max(film, split) and cells[film] and SPLIT_NAME.fullmatch(cells[split]):
+            splits.setdefault(cells[split], []).append(cells[film])
+        elif any(cells):
+            raise ValueError(f"line {line} is not a film and the name of a split")
     return splits
 
 

@@ -40,7 +40,6 @@ class Learner:
             native = torch.cuda.is_bf16_supported(including_emulation=False)
             self.half_type = torch.bfloat16 if native else torch.float16
         self.scaler = torch.GradScaler("cuda", enabled=self.half_type == torch.float16)
-        self.generator = torch.Generator(team.device)
 
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.team.device.type, self.half_type, self.half_type is not None)
@@ -56,8 +55,8 @@ class Learner:
         """
         places, key_places, shuffle = plan
         mine = slice(self.team.rank * len(inputs) // 2, (self.team.rank + 1) * len(inputs) // 2)
-        self.generator.manual_seed(seed + self.team.rank)
-        queries, keys = augment(inputs, reads, self.settings.dropout, self.generator).chunk(2)
+        torch.manual_seed(seed + self.team.rank)
+        queries, keys = augment(inputs, reads, self.settings.dropout).chunk(2)
         for group in self.optimizer.param_groups:
             group["lr"] = self.settings.learning_rate * (1 + math.cos(math.pi * share_done)) / 2
         with self.autocast():

@@ -13,6 +13,8 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 from scenecol.files import write_bytes
 from scenecol.library import StoredFilm
 
+CURVES = "events.out.tfevents.0"
+PAIRS = "keys-{}.jpg"
 TILE = (224, 126)
 PAIRS_ACROSS = 3
 MARGIN = 18
@@ -22,7 +24,7 @@ def add_to_curves(folder: Path, step: int, values: Mapping[str, float]) -> None:
     """Append TensorBoard scalars. Its own writer would meet a full disk in another thread."""
     summary = Summary(value=[Summary.Value(tag=k, simple_value=v) for k, v in values.items()])
     event = Event(wall_time=time.time(), step=step, summary=summary)
-    with (folder / "events.out.tfevents.0").open("ab") as file:
+    with (folder / CURVES).open("ab") as file:
         RecordWriter(file).write(event.SerializeToString())
 
 

@@ -22,12 +22,14 @@ from scenecol.models.folder import DESCRIPTION
 from scenecol.models.model import Model
 from scenecol.models.picture import TrainedBackbone
 from scenecol.models.sound_network import SoundNetwork
+from scenecol.train.pretrain import report
 from scenecol.train.pretrain.settings import Settings, Trained
 from scenecol.train.pretrain.team import Team, assemble
-from scenecol.train.pretrain.trainer import Trainer
+from scenecol.train.pretrain.trainer import CHECKPOINTS, Trainer
 
 RUN = "pretraining.json"
 FORMAT, VERSION = "scenecol.pretraining", 1
+FREE_ON_RESUME = ("workers", "checkpoint_seconds")
 # With fewer shots than this, a whole network has too little to learn from.
 GPU_PRESET_SHOTS = 100_000
 log = logging.getLogger("scenecol")
@@ -78,7 +80,7 @@ def pretrain(
             team.meet()
             if team.leads:
                 model.save(out)
-                shutil.rmtree(out / "checkpoints", ignore_errors=True)
+                shutil.rmtree(out / CHECKPOINTS, ignore_errors=True)
         return model
 
 
@@ -153,33 +155,31 @@ def _identify(encoder: Encoder, films: Sequence[StoredFilm]) -> dict[str, Any]:
 @contextmanager
 def _claimed(out: Path, record: dict[str, Any], force: bool) -> Iterator[None]:
     """Hold `out` for this run: a new folder, or one in which the same run has started."""
-    out.mkdir(parents=True, exist_ok=True)
+    if not force and any(out.glob("[!.]*")) and not (out / RUN).exists():
+        raise OutputError(f"{out}: is not empty. Give another --out, or --force.")
     try:
         lock = FileLock(out / ".lock").acquire(timeout=0)
     except Timeout as error:
         raise OutputError(f"{out}: another command is training there. Wait for it.") from error
+    except OSError as error:
+        raise OutputError(f"{out}: cannot be written ({error.strerror}). Give another.") from error
     with lock:
-        for leftover in out.rglob(f"{files.PARTIAL_PREFIX}*"):
-            leftover.unlink()
+        stale = [f"{files.PARTIAL_PREFIX}*", f"{CHECKPOINTS}/{files.PARTIAL_PREFIX}*"]
         if force:
-            for pattern in (DESCRIPTION, RUN, "checkpoints/*", "events.out.*", "keys-*.jpg"):
-                for path in out.glob(pattern):
-                    path.unlink()
-        elif (out / RUN).exists():
-            if changed := _changes(files.read_record(out / RUN, FORMAT, VERSION), record):
-                raise OutputError(
-                    f"{out}: holds a run that differs in: {', '.join(changed)}. "
-                    "Give another --out, or --force to start again."
-                )
-        elif any(out.glob("[!.]*")):
-            raise OutputError(f"{out}: is not empty. Give another --out, or --force.")
+            stale += [DESCRIPTION, f"{CHECKPOINTS}/*", report.CURVES, report.PAIRS.format("*")]
+        elif (out / RUN).exists() and (changed := _changes(out / RUN, record)):
+            raise OutputError(
+                f"{out}: holds a run that differs in: {', '.join(changed)}. "
+                "Give another --out, or --force to start again."
+            )
+        for path in {path for pattern in stale for path in out.glob(pattern)}:
+            path.unlink()
         files.write_record(out / RUN, FORMAT, VERSION, record)
         yield
 
 
-def _changes(old: dict[str, Any], record: dict[str, Any]) -> list[str]:
-    new = json.loads(json.dumps(record))
-    harmless = ("workers", "checkpoint_seconds")
+def _changes(path: Path, record: dict[str, Any]) -> list[str]:
+    old, new = files.read_record(path, FORMAT, VERSION), json.loads(json.dumps(record))
     settings = [k for k, v in new["settings"].items() if old.get("settings", {}).get(k) != v]
-    settings = [key for key in settings if key not in harmless]
+    settings = [key for key in settings if key not in FREE_ON_RESUME]
     return settings or ["the library's films"] * (old.get("encoders") != new["encoders"])

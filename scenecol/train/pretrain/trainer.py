@@ -30,6 +30,7 @@ from scenecol.train.pretrain.settings import KeyChoice, Settings
 from scenecol.train.pretrain.shots import FrozenShots, RawShots, Rows, Shots
 from scenecol.train.pretrain.team import Team
 
+CHECKPOINTS = "checkpoints"
 ROUND_SHOTS = 65_536
 ROUND_FILMS = 200  # Each film of a round may hold a file open.
 AUTOMATIC_EPOCHS = 20
@@ -55,7 +56,7 @@ class Trainer:
     ) -> None:
         self.name, self.encoder, self.films = name, encoder, films
         self.settings, self.team, self.out = settings, team, out
-        self.checkpoint = out / "checkpoints" / f"{name}.safetensors"
+        self.checkpoint = out / CHECKPOINTS / f"{name}.safetensors"
         self.starts = np.cumsum([0, *(film.shot_count for film in films)])
         shot_count = int(self.starts[-1])
         self.epochs = settings.epochs or min(AUTOMATIC_EPOCHS, -(-AUTOMATIC_QUERIES // shot_count))
@@ -159,6 +160,8 @@ class Trainer:
                 self._report(loss)
             if time.monotonic() - self.saved_at >= self.settings.checkpoint_seconds:
                 self._save()
+                if team.leads:
+                    log.info(f"Saved {self.name} at {share_done:.0%}; the loss is {loss:.3f}.")
             yield 1 / len(plans)
 
     def _keys_are_due(self) -> bool:
@@ -173,7 +176,7 @@ class Trainer:
             if film.has_picture:
                 pairs.append((film, int(row - start), int(keys[row] - start)))
         if pairs:
-            report.draw_pairs(self.out / f"keys-{self.name}.jpg", pairs)
+            report.draw_pairs(self.out / report.PAIRS.format(self.name), pairs)
 
     def _report(self, own_loss: Tensor) -> None:
         loss = float(self.team.total(own_loss)) / self.team.size
