@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -50,13 +51,19 @@ def segment_inputs(
 
 
 def detect_inputs(
-    inputs: Iterable[Path], outputs: dict[str, Any], detect: Callable[[Path], Segmentation]
+    inputs: Iterable[Path],
+    outputs: dict[str, Any],
+    detect: Callable[[Path], Segmentation],
+    stored: Callable[[StoredFilm], Segmentation] = attrgetter("timeline"),
 ) -> int:
-    """Write every film's shots, and return how many films failed."""
-    films, stored = _expand(inputs)
+    """Write what `detect` gives for each file and `stored` for each of a library's films.
+
+    Returns how many films failed.
+    """
+    films, members = _expand(inputs)
 
     def work(index: int, job: export.Job) -> None:
-        result = stored[index].timeline if index in stored else detect(job.film)
+        result = stored(members[index]) if index in members else detect(job.film)
         _warn(result)
         job.write(result)
 

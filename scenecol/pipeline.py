@@ -61,6 +61,7 @@ def scan(
     path: str | Path,
     detector: str | Detector = DEFAULT_DETECTOR,
     shots: str | Path | None = None,
+    sound: bool = True,
 ) -> tuple[Material, "Reel"]:
     """Take shots, keyframes and sound from a film in one pass.
 
@@ -80,10 +81,11 @@ def scan(
     stopped = threading.Event()
     with _one_blas_thread(), ThreadPoolExecutor(1) as pool:
         try:
-            sound = pool.submit(log_mel, film, stopped)
+            listening = pool.submit(log_mel, film, stopped) if sound else None
             reel = Reel.scan(film, finder.density, finder.size, stills=True)
             timeline = _timeline(reel, finder.detect(reel))
-            keyframes, levels = ReelKeyframes(reel, timeline.shots), sound.result()
+            keyframes = ReelKeyframes(reel, timeline.shots)
+            levels = listening.result() if listening else None
         finally:
             stopped.set()
     if levels is not None:

@@ -7,51 +7,11 @@ from typing import NamedTuple
 
 from scenecol.errors import FilmError
 
-FILM_SUFFIXES = frozenset(
-    [
-        ".264",
-        ".265",
-        ".3g2",
-        ".3gp",
-        ".asf",
-        ".avi",
-        ".divx",
-        ".dv",
-        ".f4v",
-        ".flv",
-        ".h264",
-        ".h265",
-        ".hevc",
-        ".ivf",
-        ".m1v",
-        ".m2t",
-        ".m2ts",
-        ".m2v",
-        ".m4v",
-        ".mkv",
-        ".mod",
-        ".mov",
-        ".mp4",
-        ".mpe",
-        ".mpeg",
-        ".mpg",
-        ".mts",
-        ".mxf",
-        ".nut",
-        ".ogm",
-        ".ogv",
-        ".qt",
-        ".rm",
-        ".rmvb",
-        ".tod",
-        ".ts",
-        ".vob",
-        ".webm",
-        ".wmv",
-        ".wtv",
-        ".y4m",
-    ]
-)
+FILM_SUFFIXES = (
+    ".264 .265 .3g2 .3gp .asf .avi .divx .dv .f4v .flv .h264 .h265 .hevc .ivf .m1v .m2t .m2ts .m2v "
+    ".m4v .mkv .mod .mov .mp4 .mpe .mpeg .mpg .mts .mxf .nut .ogm .ogv .qt .rm .rmvb .tod .ts .vob "
+    ".webm .wmv .wtv .y4m"
+).split()  # noqa: SIM905 - a list would take a line for each
 
 
 class FoundFilm(NamedTuple):
@@ -62,7 +22,7 @@ class FoundFilm(NamedTuple):
 
 
 def find_films(inputs: Iterable[str | Path]) -> list[FoundFilm]:
-    """Files are taken as given, so each bad one gets its own error. Folders are searched in depth."""
+    """Files are taken as given, so a bad one gets its own error. Folders are searched in depth."""
     found: dict[str, FoundFilm] = {}
     for given in map(Path, inputs):
         films = [FoundFilm(given, Path(given.name))]

@@ -1,4 +1,4 @@
-"""One pass over a film's picture, kept small and on disk: thumbnails to compare, stills to embed."""
+"""One pass over a film's picture, kept on disk: thumbnails to compare, and stills to embed."""
 
 import io
 import tempfile

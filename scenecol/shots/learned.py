@@ -15,7 +15,7 @@ from scenecol.media.decode import thread_count
 from scenecol.media.reel import Density, Reel
 from scenecol.shots import similarities
 from scenecol.shots.detector import WEIGHTS, Detection
-from scenecol.shots.locate import is_blank, locate_cuts
+from scenecol.shots.locate import join_fades, locate_cuts
 from scenecol.timeline import Transition, TransitionKind
 
 # The network's outputs: a softmax over no transition and KINDS, then whether a gap is central.
@@ -26,7 +26,6 @@ MIN_GAP_SECONDS = 0.06
 FEATURE_BLOCK = 384
 NETWORK_BLOCK = 16_384
 LIKELY, POSSIBLE = 0.5, 0.3
-MAX_BLANK_SECONDS = 4.0
 
 
 class Learned:
@@ -57,7 +56,7 @@ class Learned:
                 slack = int(frames[first + 1] - before - 1) // 2
                 gradual.append(Transition(kind, before + 1 + slack, after - slack))
         found = sorted(locate_cuts(reel, cuts) + gradual, key=lambda t: t.middle_frame)
-        return Detection(_join_fades(reel, frames, found), frames[1:], kinds.sum(axis=1))
+        return Detection(join_fades(reel, frames, found), frames[1:], kinds.sum(axis=1))
 
 
 def samples(reel: Reel) -> np.ndarray:
@@ -98,7 +97,7 @@ def network(weights: Mapping[str, np.ndarray], inputs: np.ndarray) -> np.ndarray
 
 
 def events(kinds: np.ndarray, central: np.ndarray) -> list[tuple[int, int, TransitionKind]]:
-    """Group gaps into (first gap, stop gap, kind), given (gaps, KINDS) and (gaps,) probabilities."""
+    """Group gaps into (first gap, stop gap, kind), from (gaps, KINDS) and (gaps,) probabilities."""
     change = kinds.sum(axis=1)
     edges = np.flatnonzero(np.diff(change > POSSIBLE, prepend=False, append=False))
     found: list[tuple[int, int, TransitionKind]] = []
@@ -119,32 +118,3 @@ def events(kinds: np.ndarray, central: np.ndarray) -> list[tuple[int, int, Trans
             else:
                 found.append((first, stop, kind))
     return found
-
-
-def _join_fades(reel: Reel, frames: np.ndarray, found: list[Transition]) -> list[Transition]:
-    """A fade out, a pause on black or white and the way back in are one transition.
-
-    A fade at either end of the film leads to no other shot, so it is none.
-    """
-    times = reel.film.times
-
-    def is_pause(first: int, stop: int) -> bool:
-        inside = frames[frames.searchsorted(first) : frames.searchsorted(stop)]
-        edge = [frames[min(frames.searchsorted(first), len(frames) - 1)]]
-        return times[stop] - times[first] <= MAX_BLANK_SECONDS and (
-            is_blank(reel.pictures(inside if len(inside) else edge)).mean() >= 0.7
-        )
-
-    joined: list[Transition] = []
-    for transition in found:
-        last = joined[-1] if joined else transition
-        is_gradual = (last.kind, transition.kind) != ("cut", "cut")
-        if joined and is_gradual and is_pause(last.end_frame, transition.start_frame):
-            joined[-1] = Transition("fade", last.start_frame, transition.end_frame)
-        else:
-            joined.append(transition)
-    if joined and joined[0].kind != "cut" and is_pause(0, joined[0].start_frame):
-        del joined[0]
-    if joined and joined[-1].kind != "cut" and is_pause(joined[-1].end_frame, len(times) - 1):
-        del joined[-1]
-    return joined

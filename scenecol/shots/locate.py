@@ -1,4 +1,4 @@
-"""Find the exact frame of a cut that is known to lie between two decoded frames."""
+"""What detectors do last: find the exact frame of each cut, and join the halves of fades."""
 
 from collections.abc import Sequence
 
@@ -12,6 +12,9 @@ CUT_SHARE = 0.75
 # In a mix, the frames between lie on a straight line from one shot to the other.
 MAX_DETOUR = 1.2
 BLANK_SPREAD = 4.0
+# A title on black has little spread too, but some of its pixels stand out by this many levels.
+INK_LEVEL, INK_SHARE = 12, 0.02
+MAX_BLANK_SECONDS = 4.0
 
 
 def locate_cuts(reel: Reel, gaps: Sequence[tuple[int, int]]) -> list[Transition]:
@@ -47,4 +50,34 @@ def is_blank(pictures: np.ndarray) -> np.ndarray:
     """Which thumbnails show one even tone, judged by the middle, which bars and logos spare."""
     height, width = pictures.shape[1:3]
     middle = pictures[:, height // 5 : -height // 5, width // 6 : -width // 6, 1]
-    return middle.std(axis=(1, 2)) < BLANK_SPREAD
+    ink = np.abs(middle - np.median(middle, axis=(1, 2), keepdims=True)) > INK_LEVEL
+    return (middle.std(axis=(1, 2)) < BLANK_SPREAD) & (ink.mean(axis=(1, 2)) < INK_SHARE)
+
+
+def join_fades(reel: Reel, frames: np.ndarray, found: list[Transition]) -> list[Transition]:
+    """A fade out, a pause on black or white and the way back in are one transition.
+
+    A fade at either end of the film leads to no other shot, so it is none.
+    """
+    times = reel.film.times
+
+    def is_pause(first: int, stop: int) -> bool:
+        inside = frames[frames.searchsorted(first) : frames.searchsorted(stop)]
+        edge = [frames[min(frames.searchsorted(first), len(frames) - 1)]]
+        return times[stop] - times[first] <= MAX_BLANK_SECONDS and (
+            is_blank(reel.pictures(inside if len(inside) else edge)).mean() >= 0.7
+        )
+
+    joined: list[Transition] = []
+    for transition in found:
+        last = joined[-1] if joined else transition
+        is_gradual = (last.kind, transition.kind) != ("cut", "cut")
+        if joined and is_gradual and is_pause(last.end_frame, transition.start_frame):
+            joined[-1] = Transition("fade", last.start_frame, transition.end_frame)
+        else:
+            joined.append(transition)
+    if joined and joined[0].kind != "cut" and is_pause(0, joined[0].start_frame):
+        del joined[0]
+    if joined and joined[-1].kind != "cut" and is_pause(joined[-1].end_frame, len(times) - 1):
+        del joined[-1]
+    return joined

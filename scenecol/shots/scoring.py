@@ -52,7 +52,7 @@ def match(truth: Sequence[Transition], detected: Sequence[Transition]) -> list[t
 
 
 def score(truth: Sequence[Transition], detected: Sequence[Transition]) -> dict[str, Tally]:
-    """Tally `all`, `cuts` and `gradual`. A hit counts under its true kind, a false one under its own."""
+    """Tally `all`, `cuts` and `gradual`. Only a false alarm counts under its detected kind."""
     pairs = match(truth, detected)
     hit_truth, hit_detected = {true for true, _ in pairs}, {found for _, found in pairs}
     tallies = {}
