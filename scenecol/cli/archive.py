@@ -1,0 +1,92 @@
+"""`scenecol summarize`, `scenecol tag` and `scenecol search`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from scenecol.cli.console import device_option, quiet_option
+from scenecol.cli.library import _report
+from scenecol.cli.outputs import output_options
+from scenecol.cli.shots import inputs_argument
+
+model_option = click.option(
+    "--model", type=Path, metavar="DIR", help="A model of your own training."
+)
+
+
+@click.command(epilog="Example: scenecol summarize ~/films --out summaries")
+@inputs_argument
+@click.option("--out", required=True, type=Path, metavar="DIR", help="Gets a folder for each film.")
+@click.option(
+    "--density",
+    type=click.Choice(["short", "medium", "expanded"], case_sensitive=False),
+    default="short",
+    show_default=True,
+    help="Up to 15, 50 or 100 frames.",
+)
+@click.option("--force", is_flag=True, help="Replace summaries that exist.")
+@click.option("--workers", type=click.IntRange(1), metavar="N")
+@click.option("--ray", metavar="ADDRESS")
+@device_option
+@quiet_option
+def summarize(**options: Any) -> int:
+    """Write the frames that stand for each film, a contact sheet, and their times.
+
+    INPUT is a film, a folder of films or a library. Films that are done are skipped.
+    """
+    from scenecol.summary.folders import summarize
+
+    return _report(summarize(**options))
+
+
+@click.command(epilog="Example: scenecol tag movie.mkv -o tags.json")
+@inputs_argument
+@output_options
+@click.option("--no-scenes", is_flag=True, help="Leave out scenes: CSV then has a row a shot.")
+@model_option
+@device_option
+@quiet_option
+def tag(
+    inputs: tuple[Path, ...],
+    no_scenes: bool,
+    model: Path | None,
+    device: str | None,
+    **outputs: Any,
+) -> int:
+    """Name what each shot shows, and gather the labels of each scene.
+
+    INPUT is a film, a folder of films or a library.
+    """
+    from scenecol.summary.tags import tag_inputs
+
+    return min(tag_inputs(inputs, outputs, not no_scenes, model, device), 1)
+
+
+@click.command(epilog="Example: scenecol search library movie@12:30 -o alike.html")
+@click.argument("library", type=Path)
+@click.argument("query")
+@click.option(
+    "--count",
+    type=click.IntRange(1),
+    default=10,
+    show_default=True,
+    metavar="N",
+    help="How many shots to list.",
+)
+@click.option(
+    "-o",
+    "--output",
+    default="table:-",
+    metavar="PATH",
+    help="A page of thumbnails (.html), or .json; - is JSON on standard output.  [default: a table]",
+)
+@click.option("--force", is_flag=True, help="Replace the output if it exists.")
+@model_option
+@device_option
+@quiet_option
+def search(**options: Any) -> None:
+    """Find the shots most like QUERY: a picture file, FILM@TIME, or a tag such as dog."""
+    from scenecol.summary.hits import report_search
+
+    report_search(**options)
