@@ -27,7 +27,7 @@ class _Job:
         return str(self.film.path)
 
 
-def ingest(
+def ingest_films(
     inputs: Iterable[str | Path] | str | Path,
     library: str | Path,
     workers: int | None = None,
@@ -47,7 +47,8 @@ def ingest(
         if film_id not in store
     ]
     # The largest go first, so that no worker is left with a long film at the end.
-    jobs.sort(key=lambda job: -job.film.path.stat().st_size)
+    with suppress(OSError):  # One that has just vanished gets its own error.
+        jobs.sort(key=lambda job: -job.film.path.stat().st_size)
     with closing(batch.run(_ingest_film, jobs, workers, ray, patience)) as results:
         for result in results:
             with outcome.surviving():
@@ -70,9 +71,9 @@ def _by_content(found: Sequence[FoundFilm], outcome: Outcome) -> dict[str, list[
         for film, film_id in zip(found, pool.map(_identify, [f.path for f in found]), strict=True):
             if film_id is None:
                 outcome.failures.append(f"{film.path}: is not a readable file. Check the path.")
-            elif film_id in copies:
-                log.info(f"{film.path}: is a copy of {copies[film_id][0].path}.")
-            if film_id is not None:
+            else:
+                if film_id in copies:
+                    log.info(f"{film.path}: is a copy of {copies[film_id][0].path}.")
                 copies.setdefault(film_id, []).append(film)
             advance(1)
     return copies

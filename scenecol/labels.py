@@ -76,16 +76,15 @@ def _read_times(path: Path, timeline: Segmentation) -> list[float]:
 def snap_to_cuts(times: Sequence[float], timeline: Segmentation, origin: Path) -> np.ndarray:
     """Return (shots - 1,) bools, true at the cut nearest to each time. Report any long move."""
     cuts = np.array([shot.start for shot in timeline.shots[1:]])
-    boundaries = np.zeros(len(cuts), bool)
+    boundaries, halfway = np.zeros(len(cuts), bool), (cuts[:-1] + cuts[1:]) / 2
     for time in times:
-        distances = np.abs(cuts - time)
-        distance = distances.min(initial=np.inf)
+        cut = int(halfway.searchsorted(time))
+        distance = abs(cuts[cut] - time) if len(cuts) else np.inf
         if min(time, timeline.duration - time) < min(distance, FAR_SECONDS):
             continue  # The film's own start or end.
         if not len(cuts):
             log.warning(f"{origin}: {format_time(time)} is left out, as the film has no cut.")
             continue
-        cut = distances.argmin()
         if distance > FAR_SECONDS or boundaries[cut]:
             problem = "has a label already" if boundaries[cut] else f"is far: {distance:.1f} s away"
             log.warning(

@@ -1,6 +1,7 @@
 """`scenecol ingest`, `scenecol import` and `scenecol info`."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +18,28 @@ library_option = click.option(
 force_option = click.option("--force", is_flag=True, help="Replace what the library already has.")
 
 
-def _report(outcome: "Outcome") -> int:
+def batch_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """The options of `batch.run`."""
+    command = click.option(
+        "--patience",
+        type=click.FloatRange(1, 10**6),
+        default=600,
+        show_default=True,
+        metavar="SECONDS",
+        help="Give up on a film that makes no progress for this long.",
+    )(command)
+    command = click.option(
+        "--ray", metavar="ADDRESS", help="Work on this Ray cluster, such as auto or HOST:6379."
+    )(command)
+    return click.option(
+        "--workers",
+        type=click.IntRange(1),
+        metavar="N",
+        help="Films at once.  [default: one a core]",
+    )(command)
+
+
+def report(outcome: "Outcome") -> int:
     for failure in outcome.failures:
         log.error(failure)
     click.echo(
@@ -30,30 +52,17 @@ def _report(outcome: "Outcome") -> int:
 @click.command(epilog="Example: scenecol ingest ~/films --library library")
 @click.argument("inputs", nargs=-1, required=True, type=Path, metavar="INPUT...")
 @library_option
-@click.option(
-    "--workers", type=click.IntRange(1), metavar="N", help="Films at once.  [default: one a core]"
-)
-@click.option(
-    "--ray", metavar="ADDRESS", help="Work on this Ray cluster, such as auto or HOST:6379."
-)
 @click.option("--detector", default="learned", show_default=True, metavar="NAME", help="Of shots.")
-@click.option(
-    "--patience",
-    type=click.FloatRange(1),
-    default=600,
-    show_default=True,
-    metavar="SECONDS",
-    help="Give up on a film that makes no progress for this long.",
-)
+@batch_options
 @quiet_option
 def ingest(**options: Any) -> int:
     """Add films, and folders of films, to a library.
 
     Films that it already has are skipped, even if they have moved.
     """
-    from scenecol.ingest import ingest
+    from scenecol.ingest import ingest_films
 
-    return _report(ingest(**options))
+    return report(ingest_films(**options))
 
 
 @click.group("import", epilog="Example: scenecol import labels movie.xml --library library")
@@ -66,7 +75,7 @@ def import_() -> None:
 @library_option
 @force_option
 @quiet_option
-def features(source: Path, library: Path, force: bool) -> int:
+def features(**options: Any) -> int:
     """Add your own embeddings: a NAME.npz for each film.
 
     Each holds `shots` (N x 2: first and last frame), `fps`, perhaps `labels` (N-1), and an N x D
@@ -74,7 +83,7 @@ def features(source: Path, library: Path, force: bool) -> int:
     """
     from scenecol.library.features import import_features
 
-    return _report(import_features(source, library, force))
+    return report(import_features(**options))
 
 
 @import_.command(epilog="Example: scenecol import movienet /data/movienet --library library")
@@ -82,11 +91,11 @@ def features(source: Path, library: Path, force: bool) -> int:
 @library_option
 @force_option
 @quiet_option
-def movienet(root: Path, library: Path, force: bool) -> int:
+def movienet(**options: Any) -> int:
     """Add whichever parts of MovieNet are in ROOT. Keyframes stay where they are."""
     from scenecol.library.movienet import import_movienet
 
-    return _report(import_movienet(root, library, force))
+    return report(import_movienet(**options))
 
 
 @import_.command(epilog="Example: scenecol import labels movie.xml other.csv --library library")
@@ -100,7 +109,7 @@ def labels(**options: Any) -> int:
     """Mark where scenes start, from chapter files, films' own chapters, or lists of times."""
     from scenecol.labels import import_labels
 
-    return _report(import_labels(**options))
+    return report(import_labels(**options))
 
 
 @import_.command(epilog="Example: scenecol import splits splits.json --library library")

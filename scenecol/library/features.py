@@ -42,9 +42,10 @@ def import_features(source: str | Path, library: str | Path, force: bool = False
             relpath = Path(path.name) if path == source else path.relative_to(source)
             with outcome.surviving():
                 material, labels = read_features(path, widths)
-                film = names.find(str(relpath.with_suffix("")))
+                film_id = name_id(relpath, material.timeline)
+                film = names.find(film_id) or names.find(str(relpath.with_suffix("")))
                 if film is None:
-                    film = store.add(name_id(relpath, material.timeline), material, relpath, labels)
+                    film = store.add(film_id, material, relpath, labels)
                     outcome.added.append(film.name)
                 elif _extend(film, material, labels, force):
                     outcome.updated.append(film.name)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,10 @@ from scenecol.errors import FormatError, LibraryError, OutputError
 from scenecol.library.keyframes import LooseKeyframes, PackedKeyframes, pack
 from scenecol.material import Keyframes, Material
 from scenecol.timeline import Segmentation
+
+if TYPE_CHECKING:
+    from scenecol.models.devices import Device
+    from scenecol.models.encoder import Encoder
 
 VERSION = 1
 log = logging.getLogger("scenecol")
@@ -79,10 +83,12 @@ class StoredFilm:
     def __init__(self, folder: Path) -> None:
         self.folder, self.id = folder, folder.name
         self.features = Features(folder / "features")
-        self._fields = files.read_record(folder / "film.json", "scenecol.film", VERSION)
+        fields = files.read_record(folder / "film.json", "scenecol.film", VERSION)
         try:
-            self.source, self.relpath = Path(self._fields["source"]), Path(self._fields["relpath"])
-            self.shot_count, self.duration = int(self._fields["shots"]), self._fields["duration"]
+            self.source, self.relpath = Path(fields["source"]), Path(fields["relpath"])
+            self.shot_count, self.duration = int(fields["shots"]), fields["duration"]
+            if self.relpath.is_absolute() or ".." in self.relpath.parts:
+                raise ValueError("outputs named after it would leave their folder")
         except (KeyError, TypeError, ValueError) as error:
             raise FormatError(
                 f"{folder / 'film.json'}: is damaged. Delete its folder, and add the film again."
@@ -153,11 +159,20 @@ class StoredFilm:
             raise FormatError(f"{path}: does not list cuts of this film. Import the labels again.")
         return Labels(np.isin(np.arange(cut_count), cuts), bool(record.get("partial")))
 
-    def embeddings(
-        self, encoder_hash: str, compute: Callable[[], NDArray[np.float32]]
-    ) -> NDArray[np.float32]:
-        """Return (shots, dim) embeddings, computing them only if this encoder has not before."""
-        path = self.folder / "embeddings" / f"{encoder_hash}.npy"
+    def embed(self, encoder: "Encoder", device: "Device" = None) -> NDArray[np.float32]:
+        """Return (shots, dim). Only what lies below the projection is kept: all models share it."""
+        import torch
+
+        if encoder.kind == "features":
+            return encoder.embed(self.material, device)
+        base = encoder.without_projection() if encoder.projection_sizes else encoder
+        rows = self.embeddings(base.hash, lambda: base.embed(self.material, device))
+        with torch.no_grad():
+            return encoder.projection.cpu().eval()(torch.from_numpy(rows)).numpy()
+
+    def embeddings(self, key: str, compute: Callable[[], NDArray[Any]]) -> NDArray[Any]:
+        """Return an array with a row for each shot, computed only if none is kept under `key`."""
+        path = self.folder / "embeddings" / f"{key}.npy"
         with suppress(LibraryError):
             if len(stored := read_array(path)) == self.shot_count:
                 return stored

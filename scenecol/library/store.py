@@ -161,7 +161,8 @@ class Library:
 
     def _sweep(self) -> None:
         """Delete the half-written films of commands that were killed."""
-        for leftover in self.folder.glob(f"films/{files.PARTIAL_PREFIX}*/"):
+        for path in self.folder.glob(f"films/{files.PARTIAL_PREFIX}*"):
+            leftover = path.with_name(path.name.removesuffix(LOCK))
             with suppress(Timeout), _claim(leftover, timeout=0):
                 shutil.rmtree(leftover, ignore_errors=True)
 

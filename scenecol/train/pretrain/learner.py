@@ -55,7 +55,7 @@ class Learner:
         """
         places, key_places, shuffle = plan
         mine = slice(self.team.rank * len(inputs) // 2, (self.team.rank + 1) * len(inputs) // 2)
-        torch.manual_seed(seed + self.team.rank)
+        self.team.seed(seed)
         queries, keys = augment(inputs, reads, self.settings.dropout).chunk(2)
         for group in self.optimizer.param_groups:
             group["lr"] = self.settings.learning_rate * (1 + math.cos(math.pi * share_done)) / 2

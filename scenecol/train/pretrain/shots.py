@@ -10,19 +10,20 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 
+from scenecol.batch import core_count
 from scenecol.errors import ScenecolError
 from scenecol.library import StoredFilm
 from scenecol.models.encoder import Encoder, ImportedFeatures
 
 Rows = NDArray[np.int64]
-MAX_DEFAULT_WORKERS = 12
+MAX_DEFAULT_WORKERS = 16
 
 
 def frozen_features(film: StoredFilm, encoder: Encoder, device: torch.device) -> NDArray[Any]:
     """Return (shots, dim) from an encoder without a projection, computed once for each film."""
     if isinstance(encoder, ImportedFeatures):
         return film.features[encoder.name]
-    return film.embeddings(encoder.hash, lambda: encoder.embed(film.material, device))
+    return film.embed(encoder, device)
 
 
 def centred_features(film: StoredFilm, encoder: Encoder, device: torch.device) -> Tensor:
@@ -62,9 +63,8 @@ class FrozenShots(Shots):
 
     def __init__(self, films: Sequence[StoredFilm], encoder: Encoder, device: torch.device) -> None:
         super().__init__(films, device)
-        self.rows = torch.cat([centred_features(film, encoder, device) for film in films]).to(
-            device
-        )
+        rows = [centred_features(film, encoder, device) for film in films]
+        self.rows = torch.cat(rows).to(device)
 
     def batches(self, wanted: Sequence[Rows]) -> Iterator[Tensor]:
         return (self.rows[torch.from_numpy(rows)] for rows in wanted)
@@ -83,7 +83,7 @@ class RawShots(Shots, Dataset[Tensor | ScenecolError]):
         super().__init__(films, device)
         self.reads, self.encoder = encoder.reads, encoder
         self.materials = [film.material for film in films]
-        cores = (os.cpu_count() or 1) // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+        cores = core_count() // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
         spare_cores = min(cores - 1, MAX_DEFAULT_WORKERS) if device.type == "cuda" else 0
         self.workers = max(spare_cores, 0) if workers is None else workers
 

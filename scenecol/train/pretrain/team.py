@@ -24,6 +24,12 @@ class Team:
         """Whether this is the one process that writes files and reports."""
         return self.rank == 0
 
+    def seed(self, seed: int) -> None:
+        """Give each process its own draws. `torch.manual_seed` is too slow for every step."""
+        torch.default_generator.manual_seed(seed + self.rank)
+        if self.device.type != "cpu":
+            torch.get_device_module(self.device).manual_seed(seed + self.rank)
+
     def gather(self, rows: Tensor) -> Tensor:
         """Join every process's rows, in order of rank."""
         if self.size == 1:
