@@ -15,8 +15,13 @@ __version__ = "0.1.0"
 _HOMES = {
     "segment": "pipeline",
     "detect_shots": "pipeline",
+    "fit_kernel": "refit",
     "Segmenter": "pipeline",
     "save": "export",
+    "read_chapters": "chapters",
+    "convert_chapters": "chapters",
+    "cut_clips": "chapters",
+    "BreakRule": "breaks",
     "Library": "library",
     "ingest_films": "ingest",
     "import_features": "library.features",

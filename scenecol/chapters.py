@@ -104,7 +104,7 @@ def _detect(
 
     if per == "shot":
         return pipeline.detect_shots(film)
-    return pipeline.Segmenter.load(model).segment(film).select(selection)
+    return pipeline.Segmenter.load(model, device).segment(film).select(selection)
 
 
 def _read(film: Film, file: Path) -> Segmentation:

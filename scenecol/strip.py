@@ -39,15 +39,9 @@ def strip_svg(segmentation: Segmentation) -> str:
         level = top - segmentation.threshold * SCORE_HEIGHT
         parts.append(f'<path d="{stems}" stroke="{GREY}" stroke-width="1.5"/>')
         parts.append(f'<path d="M0 {level:.1f}H{WIDTH}" stroke="{GREY}" stroke-dasharray="3"/>')
-    for share, anchor in [
-        (0, "start"),
-        (0.25, "middle"),
-        (0.5, "middle"),
-        (0.75, "middle"),
-        (1, "end"),
-    ]:
-        label = short_time(share * segmentation.duration)
-        parts.append(_text(share * WIDTH, top + 49, label, anchor=anchor))
+    for quarter, anchor in enumerate(["start", "middle", "middle", "middle", "end"]):
+        label = short_time(segmentation.duration * quarter / 4)
+        parts.append(_text(WIDTH * quarter / 4, top + 49, label, anchor=anchor))
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {top + 54}" width="{WIDTH}" '
         f'font-family="sans-serif" font-size="12">{"".join(parts)}</svg>'

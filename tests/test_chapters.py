@@ -71,7 +71,7 @@ def test_a_films_own_chapters_are_replaced_only_when_asked(folder, caplog):
 
 
 def test_in_place_needs_a_container_with_chapters(folder):
-    os.rename("film.mkv", "film.avi")
+    (folder / "film.mkv").rename("film.avi")
     with pytest.raises(OutputError, match="holds no chapters"):
         convert_chapters("film.avi", "list.txt", [], in_place=True)
 

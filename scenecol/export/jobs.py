@@ -33,14 +33,9 @@ class Job:
     """One film and its outputs: `if job.ready(): job.write(segment(job.film))`."""
 
     film: Path
-    relpath: PurePath
     outputs: list[Output]
     replace_chapters: bool = False
     breaks: BreakRule | None = None
-
-    @property
-    def shows_pictures(self) -> bool:
-        return any(output.format == "html" for output in self.outputs)
 
     def ready(self) -> bool:
         """Say whether anything is left to write. Raises if this film cannot be embedded as asked.
@@ -70,19 +65,14 @@ class Job:
         remux.check(self.film, MUXERS[output.format], output.in_place)
         return True
 
-    def write(
-        self,
-        segmentation: Segmentation,
-        thumbnails: Thumbnails | None = None,
-        best_shots: Sequence[int] = (),
-    ) -> None:
+    def write(self, segmentation: Segmentation, thumbnails: Thumbnails | None = None) -> None:
         """Write the scenes, or the shots of a Segmentation that has no scenes.
 
         Only the review page calls `thumbnails`, for one JPEG a shot; without it, the page takes
-        them from the film. `best_shots` has, for each scene, the shot that stands for it.
+        them from the film.
         """
         breaks = pick_breaks(segmentation, self.breaks) if self.breaks else None
-        listing = Listing(segmentation, breaks, None, thumbnails, best_shots)
+        listing = Listing(segmentation, breaks, None, thumbnails)
         for output in self.outputs:
             if output.path and output.format in MUXERS:
                 from scenecol.media import remux
@@ -131,7 +121,7 @@ def plan(
             outputs = [o for o in outputs if not (o.format in MUXERS and _is_same(o.path, film))]
             outputs.append(Output(film.suffix[1:].lower(), film, in_place=True))
         replaces = replace_chapters and not (in_place and skip_existing)
-        jobs.append(Job(film, relpath, outputs, replaces, breaks))
+        jobs.append(Job(film, outputs, replaces, breaks))
     _refuse_shared_outputs(jobs)
 
     inputs = {_identity(film) for film, _ in films if film.exists()}

@@ -38,14 +38,12 @@ class Listing:
         breaks: the cuts chosen as ad breaks, when any were asked for.
         destination: None for standard output.
         thumbnails: makes one JPEG for each shot.
-        best_shots: for each scene, the shot that stands for it.
     """
 
     segmentation: Segmentation
     breaks: Sequence[int] | None = None
     destination: Path | None = None
     thumbnails: Thumbnails | None = None
-    best_shots: Sequence[int] = ()
 
     @property
     def noun(self) -> str:

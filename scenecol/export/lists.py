@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from scenecol.errors import FormatError
 from scenecol.export.detect import load
-from scenecol.export.listing import Entry, Listing, Unit, plain
+from scenecol.export.listing import Entry, Unit, plain
 from scenecol.export.ruler import Ruler, is_timecode
 from scenecol.timecode import format_time, parse_time
 from scenecol.timeline import Segmentation, Transition
@@ -30,16 +30,11 @@ class Mark(NamedTuple):
     title: str
 
 
-def read_marks(path: Path, ruler: Ruler) -> list[Mark]:
-    """Read the starts in any chapter file, film or typed list. A mark at 0 s may be absent."""
-    content = read_list(path, ruler)
-    if isinstance(content, Segmentation):
-        return [Mark(c.start, c.start_frame, c.title) for c in Listing(content).chapters]
-    return content
-
-
 def read_list(path: Path, ruler: Ruler) -> Segmentation | list[Mark]:
-    """As `read_marks`, but our JSON comes back whole, with its shots and scores."""
+    """Read the starts in any chapter file, film or typed list. A mark at 0 s may be absent.
+
+    Our JSON comes back whole, with its shots and scores.
+    """
     with _naming(path):
         content = load(path)
         if isinstance(content, Segmentation):

@@ -6,6 +6,7 @@ import io
 import json
 import logging
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
@@ -16,11 +17,16 @@ from PIL import Image
 from scenecol import progress
 from scenecol.errors import FilmError
 from scenecol.export.listing import Listing, one_line
+from scenecol.media.film import Film
+from scenecol.media.pictures import pictures_at, to_jpeg
+from scenecol.media.quality import sharpness, small_grey
 from scenecol.records import to_record
 from scenecol.scenes import Selection
-from scenecol.timeline import Segmentation
+from scenecol.timeline import Shot
 
 log = logging.getLogger("scenecol")
+
+Thumbnail = dict[str, str | float]
 
 THUMBNAIL_SIZE = 256, 144
 THUMBNAIL_QUALITY = 60
@@ -37,7 +43,6 @@ def render(listing: Listing) -> str:
         "name": one_line(segmentation.source.stem),
         "film": _address(segmentation.source, listing.destination),
         "candidates": [scene.first_shot for scene in at_zero[1:]],
-        "best": [int(shot) for shot in listing.best_shots],
         "thumbnails": _thumbnails(listing),
     }
     loader = jinja2.PackageLoader("scenecol.export", "page")
@@ -53,36 +58,36 @@ def _address(film: Path, page: Path | None) -> str:
     return f"./{quote(os.fsencode(relative))}"
 
 
-def _thumbnails(listing: Listing) -> list[str]:
+def _thumbnails(listing: Listing) -> list[Thumbnail]:
     if listing.thumbnails:
-        return [_encoded(Image.open(io.BytesIO(jpeg))) for jpeg in listing.thumbnails()]
+        return [_thumbnail(Image.open(io.BytesIO(jpeg))) for jpeg in listing.thumbnails()]
     try:
-        return _from_the_film(listing.segmentation)
+        film = Film.open(listing.segmentation.source)
+        frames, made = _cheap_frames(film, listing.segmentation.shots), {}
+        with progress.task("Thumbnails", len(frames)) as advance:
+            for number, picture in pictures_at(film, frames, THUMBNAIL_SIZE[1]):
+                made[number] = _thumbnail(picture)
+                advance(1)
     except FilmError as error:
         log.warning(f"{error} The review page has no pictures.")
         return []
+    return [made[frame] for frame in frames]
 
 
-def _from_the_film(segmentation: Segmentation) -> list[str]:
-    """Show each shot's middle, or a keyframe near it, which costs one frame to decode."""
-    from scenecol.media.film import Film
-    from scenecol.media.pictures import pictures_at
+def _cheap_frames(film: Film, shots: Sequence[Shot]) -> list[int]:
+    """Each shot's middle, or a keyframe of the shot, which costs only itself to decode.
 
-    film = Film.open(segmentation.source)
-    starts, ends = np.array([(shot.start_frame, shot.end_frame) for shot in segmentation.shots]).T
-    middles, keyframes = np.minimum((starts + ends) // 2, film.frame_count - 1), film.entry_frames
-    before = keyframes[keyframes.searchsorted(middles, "right") - 1]
-    frames = np.where(before >= (3 * starts + ends) // 4, before, middles).tolist()
-    encoded = {}
-    with progress.task("Thumbnails", len(frames)) as advance:
-        for number, picture in pictures_at(film, frames, THUMBNAIL_SIZE[1]):
-            encoded[number] = _encoded(picture)
-            advance(1)
-    return [encoded[frame] for frame in frames]
+    The opening quarter counts only after a hard cut, since it may otherwise still be fading in.
+    """
+    first, stop = np.array([(shot.start_frame, shot.end_frame) for shot in shots]).T
+    is_cut = [bool(shot.transition and shot.transition.kind == "cut") for shot in shots]
+    earliest, latest = np.where(is_cut, first, (3 * first + stop) // 4), (first + 3 * stop) // 4
+    keyframes = film.entry_frames[film.entry_frames.searchsorted(latest, "right") - 1]
+    frames = np.where(keyframes >= earliest, keyframes, (first + stop) // 2)
+    return frames.clip(max=film.frame_count - 1).tolist()
 
 
-def _encoded(picture: Image.Image) -> str:
+def _thumbnail(picture: Image.Image) -> Thumbnail:
     picture.thumbnail(THUMBNAIL_SIZE)
-    jpeg = io.BytesIO()
-    picture.save(jpeg, "JPEG", quality=THUMBNAIL_QUALITY, optimize=True)
-    return base64.b64encode(jpeg.getvalue()).decode()
+    jpeg = base64.b64encode(to_jpeg(picture, THUMBNAIL_QUALITY)).decode()
+    return {"jpeg": jpeg, "sharpness": round(sharpness(small_grey(picture)), 3)}

@@ -1,9 +1,12 @@
 """The table that the terminal shows."""
 
+from collections.abc import Container
+from dataclasses import replace
+
 from scenecol.export.listing import Chapter, Listing, one_line
 from scenecol.timecode import format_time, short_time
 
-LEFT_ALIGNED = {"Title", "Transition", "Tags"}
+LEFT_ALIGNED = {"Title", "Transition", "Labels", "Tags"}
 
 
 def render(listing: Listing) -> str:
@@ -14,9 +17,12 @@ def render(listing: Listing) -> str:
         f"{one_line(str(segmentation.source))}: {short_time(segmentation.duration)}, {summary}"
     )
     tables = [[_row(listing, chapter) for chapter in listing.chapters]]
+    if segmentation.scenes and any(shot.tags for shot in segmentation.shots):
+        shots = Listing(replace(segmentation, scenes=()))
+        tables.append([_row(shots, chapter) for chapter in shots.chapters])
     if listing.breaks:
         tables.append([_break_row(listing, *pair) for pair in enumerate(listing.breaks, 1)])
-    return heading + "\n" + "\n".join(map(_aligned, tables))
+    return heading + "\n" + "\n".join(map(aligned, tables))
 
 
 def _row(listing: Listing, chapter: Chapter) -> dict[str, str]:
@@ -26,17 +32,21 @@ def _row(listing: Listing, chapter: Chapter) -> dict[str, str]:
         "End": format_time(chapter.end),
         "Length": f"{chapter.end - chapter.start:.1f} s",
     }
+    shots = listing.segmentation.shots[chapter.first_shot : chapter.last_shot + 1]
+    labels = one_line(", ".join(dict.fromkeys(label for shot in shots for label in shot.labels)))
     if listing.segmentation.scenes:
         return row | {
-            "Shots": str(chapter.last_shot - chapter.first_shot + 1),
+            "Shots": str(len(shots)),
             "Score": "" if chapter.score is None else f"{chapter.score:.2f}",
             "Title": one_line(chapter.title),
+            "Labels": labels,
         }
-    shot = listing.segmentation.shots[chapter.first_shot]
+    [shot] = shots
     return row | {
         "Frame": str(shot.start_frame),
         "Transition": shot.transition.kind if shot.transition else "",
-        "Tags": one_line(", ".join([*shot.labels, *shot.tags])),
+        "Labels": labels,
+        "Tags": one_line(", ".join(shot.tags)),
     }
 
 
@@ -50,11 +60,12 @@ def _break_row(listing: Listing, number: int, cut: int) -> dict[str, str]:
     }
 
 
-def _aligned(rows: list[dict[str, str]]) -> str:
+def aligned(rows: list[dict[str, str]], left: Container[str] = LEFT_ALIGNED) -> str:
+    """Lay out rows under their keys. An empty column is left out."""
     columns = []
     for name in rows[0]:
         cells = [name, *(row[name] for row in rows)]
         if any(cells[1:]):
-            pad, width = str.ljust if name in LEFT_ALIGNED else str.rjust, max(map(len, cells))
+            pad, width = str.ljust if name in left else str.rjust, max(map(len, cells))
             columns.append([pad(cell, width) for cell in cells])
     return "".join("  ".join(cells).rstrip() + "\n" for cells in zip(*columns, strict=True))

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import av
 import numpy as np
@@ -43,22 +43,19 @@ def encode(film: Film, cuts: Sequence[Cut]) -> None:
     with progress.task("Encoding", len(numbers)) as advance:
         for cut in cuts:
             start = float(film.times[cut.start_frame]) if cut.start_frame else 0.0
-            with _clip(cut.path, "mp4") as output:
+            with _clip(cut.path, "mp4", "Try --copy") as output:
                 video = output.add_stream("libx264", film.video.frame_rate, X264_OPTIONS)
-                video.time_base = video.codec_context.time_base = tick
+                codec = video.codec_context
+                video.time_base = codec.time_base = tick
                 audio = sound.add_to(output, start)
-                convert = VideoReformatter().reformat
+                reformatter = VideoReformatter()
                 for number, frame in islice(frames, cut.end_frame - cut.start_frame):
                     if number == cut.start_frame:
                         _set_up(video, film, frame)
-                    picture = convert(
-                        frame, video.width, video.height, video.pix_fmt, **_colours(frame)
-                    )
-                    picture.pts, picture.time_base = (
-                        round((film.times[number] - start) / tick),
-                        tick,
-                    )
-                    picture.pict_type, picture.duration = PictureType.NONE, 0
+                    picture = _fitted(frame, codec, reformatter)
+                    picture.pts = round((film.times[number] - start) / tick)
+                    picture.time_base, picture.duration = tick, 0
+                    picture.pict_type = PictureType.NONE
                     output.mux(video.encode(picture))
                     if audio:
                         for piece in sound.until(film.times[number + 1]):
@@ -74,7 +71,7 @@ def copy(film: Film, cuts: Sequence[Cut], muxer: str) -> list[float]:
         entries = frames.searchsorted([cut.start_frame for cut in cuts], "right") - 1
         starts = film.times[frames[entries]]
         for cut, entry, next_start in zip(cuts, entries, [*starts[1:], math.inf], strict=False):
-            with _clip(cut.path, muxer) as output:
+            with _clip(cut.path, muxer, "Leave out --copy") as output:
                 again_from = -math.inf if next_start == film.times[0] else next_start
                 copier.write(output, entry, cut.end_frame, again_from)
             advance(1)
@@ -82,36 +79,37 @@ def copy(film: Film, cuts: Sequence[Cut], muxer: str) -> list[float]:
 
 
 @contextmanager
-def _clip(path: Path, muxer: str) -> Iterator[OutputContainer]:
+def _clip(path: Path, muxer: str, remedy: str) -> Iterator[OutputContainer]:
     try:
         with files.atomic(path) as partial, create(partial, muxer) as output:
             yield output
     except av.FFmpegError as error:
-        raise OutputError(
-            f"{path}: FFmpeg cannot write this film's tracks so ({error.strerror}). "
-            "Try with --copy, or without it."
-        ) from error
+        raise OutputError(f"{path}: cannot be made ({error.strerror}). {remedy}.") from error
 
 
 def _set_up(video: av.VideoStream, film: Film, frame: av.VideoFrame) -> None:
     """Use square pixels and even sides, which every player takes."""
     size = [side + side % 2 for side in (film.video.width, film.video.height)]
-    video.width, video.height = size[::-1] if film.quarter_turns % 2 else size
-    video.pix_fmt = "yuv420p10le" if frame.color_trc in HDR_TRANSFERS else "yuv420p"
-    video.color_trc, video.color_primaries = frame.color_trc, frame.color_primaries
-    video.colorspace = Colorspace.ITU709 if frame.colorspace == RGB_MATRIX else frame.colorspace
-    video.thread_type = "AUTO"
+    codec = video.codec_context
+    codec.width, codec.height = size[::-1] if film.quarter_turns % 2 else size
+    codec.pix_fmt = "yuv420p10le" if frame.color_trc in HDR_TRANSFERS else "yuv420p"
+    codec.color_trc, codec.color_primaries = frame.color_trc, frame.color_primaries
+    codec.colorspace = Colorspace.ITU709 if frame.colorspace == RGB_MATRIX else frame.colorspace
+    codec.thread_type = "AUTO"
     if film.quarter_turns:
         video.set_display_rotation(90 * film.quarter_turns)
 
 
-def _colours(frame: av.VideoFrame) -> dict[str, Any]:
-    matrix = Colorspace.ITU709 if frame.colorspace == RGB_MATRIX else None
-    return {
-        "dst_colorspace": matrix,
-        "src_color_range": frame.color_range,
-        "dst_color_range": ColorRange.MPEG,
-    }
+def _fitted(
+    frame: av.VideoFrame, codec: av.VideoCodecContext, reformatter: VideoReformatter
+) -> av.VideoFrame:
+    return reformatter.reformat(
+        frame,
+        *(codec.width, codec.height, codec.pix_fmt),
+        dst_colorspace=Colorspace.ITU709 if frame.colorspace == RGB_MATRIX else None,
+        src_color_range=frame.color_range,
+        dst_color_range=ColorRange.MPEG,
+    )
 
 
 class _Sound:
@@ -130,7 +128,7 @@ class _Sound:
             return None
         self._start = self._position = round(start * SAMPLE_RATE)
         audio = output.add_stream("aac", SAMPLE_RATE, {"aac_coder": "fast"}, layout=self._layout)
-        audio.bit_rate = 96_000 * min(self._layout.nb_channels, 5)
+        audio.codec_context.bit_rate = 96_000 * min(self._layout.nb_channels, 5)
         return audio
 
     def until(self, seconds: float) -> Iterator[av.AudioFrame]:

@@ -136,11 +136,8 @@ class Copier(ExitStack):
         is_matroska = output.format.name == "matroska"
         for stream in self._streams:
             codec = codec_name(stream) or stream.type
-            if (
-                is_matroska
-                and stream.disposition & Disposition.attached_pic
-                and codec in COVER_TYPES
-            ):
+            is_cover = stream.disposition & Disposition.attached_pic and codec in COVER_TYPES
+            if is_matroska and is_cover:
                 covers.append((stream, *COVER_TYPES[codec]))
                 continue
             try:
@@ -154,6 +151,8 @@ class Copier(ExitStack):
             copy.metadata.update(stream.metadata)
             copy.disposition = stream.disposition
             if stream.index == self._picture.index and isinstance(copy, av.VideoStream):
+                if not is_matroska:  # MP4 would otherwise show the first track, even a cover
+                    copy.disposition |= Disposition.default
                 copy.time_base = picture_time_base(self.film)
                 copy.codec_context.framerate = self.film.video.frame_rate
                 if pixel_shape := self._picture.sample_aspect_ratio:
@@ -219,7 +218,7 @@ class _Track(ExitStack):
 
 
 def cannot_hold(film: Film, muxer: str, what: str) -> OutputError:
-    remedy = "a chapter file such as .xml" if muxer == "matroska" else ".mkv"
+    remedy = f"{'' if muxer == 'matroska' else '.mkv, or '}a chapter file such as .xml"
     return OutputError(f"{film.path}: a copy as {muxer} cannot hold its {what}. Write {remedy}.")
 
 

@@ -8,7 +8,8 @@ import shutil
 import tempfile
 import zlib
 from collections import Counter
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple
@@ -44,20 +45,15 @@ class _Holdings(NamedTuple):
     tracks: list[tuple[str, Disposition, dict[str, str]]]
 
 
-def read_chapters(path: Path) -> list[tuple[float, float, str]]:
+def read_chapters(path: Path) -> Chapters:
     """Each chapter's start and end in a player's seconds, and its title."""
     with open_container(path) as container:
-        start = _start(container)
-        return [
-            (
-                max(0.0, float(c["start"] * fraction(c["time_base"])) - start)
-                if c["start"]
-                else 0.0,
-                float(c["end"] * fraction(c["time_base"])) - start,
-                c["metadata"].get("title", ""),
-            )
+        chapters = [
+            (float(c["start"] * tick), float(c["end"] * tick), c["metadata"].get("title", ""))
             for c in container.chapters()
+            for tick in [fraction(c["time_base"])]
         ]
+        return _later(chapters, -_start(container))
 
 
 def check(source: Path, muxer: str, in_place: bool = False) -> None:
@@ -112,7 +108,7 @@ def _splice(source: Path, muxer: str, chapters: Chapters) -> list[Edit] | None:
 
 
 def _later(chapters: Chapters, seconds: float) -> Chapters:
-    """Move chapters to a file's own clock. The first stays at 0, as MP4 requires."""
+    """Move chapters between a player's clock and a file's. One at 0 stays, as MP4 requires."""
     return [
         (start and max(0, start + seconds), end + seconds, title) for start, end, title in chapters
     ]
@@ -147,8 +143,7 @@ def _rehearse(film: Film, muxer: str) -> tuple[dict[str, str], float]:
         raise OutputError(
             f"{film.path}: hides frames with an edit list, which {muxer} cannot hold. Write .mp4."
         )
-    with tempfile.TemporaryDirectory() as folder:
-        trial = Path(folder, "trial")
+    with _scratch_file() as trial:
         # MP4 holds either cover art and well-known tags, or tags of any name.
         for options in [{}, {"movflags": "use_metadata_tags"}][: 1 + (muxer in ("mp4", "mov"))]:
             _write(film, [], trial, muxer, options, min(TRIAL_FRAMES, film.frame_count), True)
@@ -159,6 +154,18 @@ def _rehearse(film: Film, muxer: str) -> tuple[dict[str, str], float]:
         if fault or shapes[0] != shapes[1]:
             raise cannot_hold(film, muxer, fault or "picture's shape or rotation")
         return options, copy.times[0] - copy.clock.offsets[0] - film.times[0]
+
+
+@contextmanager
+def _scratch_file() -> Iterator[Path]:
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            yield Path(folder, "trial")
+    except OSError as error:
+        raise OutputError(
+            f"The temporary folder cannot be written ({error.strerror}). "
+            "Free some space, or set TMPDIR to another disk."
+        ) from error
 
 
 def _remux(film: Film, chapters: Chapters, destination: Path, muxer: str) -> None:

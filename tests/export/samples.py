@@ -7,6 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from scenecol.export.listing import Listing
+from scenecol.export.lists import Mark, read_list
 from scenecol.timeline import Segmentation, Transition, VideoFormat, tile_shots
 
 FILM_RATE, NTSC_RATE = Fraction(24000, 1001), Fraction(30000, 1001)
@@ -41,6 +43,13 @@ def long_film(rate, **film):
     cuts = [397 * number + number % 7 for number in range(1, 300)]
     titles = [*AWKWARD_TITLES, *(f"Part {number}" for number in range(len(AWKWARD_TITLES), 300))]
     return scenes_at(cuts, titles, frames=120_000, rate=rate, **film)
+
+
+def read_marks(path, ruler):
+    content = read_list(path, ruler)
+    if isinstance(content, Segmentation):
+        return [Mark(c.start, c.start_frame, c.title) for c in Listing(content).chapters]
+    return content
 
 
 def run(*command):

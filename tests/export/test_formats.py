@@ -13,7 +13,6 @@ import pytest
 
 from scenecol.breaks import BreakRule
 from scenecol.export import save
-from scenecol.export.lists import read_marks
 from scenecol.export.ruler import Ruler
 from scenecol.timecode import parse_time
 from scenecol.timeline import Shot
@@ -22,6 +21,7 @@ from tests.export.samples import (
     NTSC_RATE,
     long_film,
     probed_chapters,
+    read_marks,
     run,
     scenes_at,
     shots_at,

@@ -8,10 +8,17 @@ from hypothesis import strategies as st
 from scenecol.errors import FormatError
 from scenecol.export import detect, save
 from scenecol.export.listing import one_line
-from scenecol.export.lists import read_marks, read_transitions
+from scenecol.export.lists import read_transitions
 from scenecol.export.ruler import Ruler
 from scenecol.timeline import Transition
-from tests.export.samples import AWKWARD_TITLES, FILM_RATE, NTSC_RATE, scenes_at, shots_at
+from tests.export.samples import (
+    AWKWARD_TITLES,
+    FILM_RATE,
+    NTSC_RATE,
+    read_marks,
+    scenes_at,
+    shots_at,
+)
 
 TITLED = ["json", "xml", "txt", "ffmeta", "vtt", "podcast", "csv", "edl", "otio", "fcpxml"]
 FORMATS = [*TITLED, "scenedetect", "qp", "vmap", "youtube"]

@@ -1,20 +1,19 @@
-import io
 import json
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 
 import pytest
-from PIL import Image
+from PIL import Image, ImageFilter
 from playwright.sync_api import expect
 
 from scenecol.chapters import convert_chapters
 from scenecol.export import plan, save
-from scenecol.export.lists import read_marks
 from scenecol.export.ruler import Ruler
+from scenecol.media.pictures import to_jpeg
 from scenecol.scenes import Selection
-from tests.export.samples import AWKWARD_TITLES, probed_chapters, scenes_at, shots_at
-from tests.films import film_of_shots
+from tests.export.samples import AWKWARD_TITLES, probed_chapters, read_marks, scenes_at, shots_at
+from tests.films import film_of_shots, scenery
 
 
 @pytest.fixture(scope="module")
@@ -141,14 +140,34 @@ def test_titles_names_and_warnings_stay_text_even_without_the_film(visit, tmp_pa
     assert [scene["title"] for scene in scenes] == AWKWARD_TITLES
 
 
+def test_a_scene_shows_its_sharpest_shot_and_its_labels_after_each_edit(visit, tmp_path):
+    film = scenes_at([60, 140, 230]).with_scenes([1])
+    tagged = replace(film.shots[2], tags=("<b>ibex</b>",), labels=("animal",))
+    film = replace(film, shots=(*film.shots[:2], tagged, film.shots[3]))
+    picture = Image.fromarray(scenery(0))
+    jpegs = [to_jpeg(picture.filter(ImageFilter.GaussianBlur(blur))) for blur in (9, 3, 0, 6)]
+    [job] = plan([str(tmp_path / "review.html")], [(film.source, Path("film.mkv"))])
+    job.write(film, lambda: jpegs)
+    page = visit(tmp_path / "review.html")
+
+    def shown():
+        posters = page.eval_on_selector_all(".poster", "all => all.map(p => +p.dataset.shot)")
+        return posters, page.locator(".labels").all_text_contents()
+
+    assert shown() == ([1, 2], ["", "animal"])
+    press(page, "ArrowRight", "m")
+    assert shown() == ([2], ["animal"])
+    assert page.text_content("#tags") == "animal, <b>ibex</b>"
+    expect(page.locator(".poster img[src]")).to_have_count(1)
+
+
 def test_3000_shots_load_only_the_pictures_near_the_screen(visit, tmp_path):
     scores = tuple(0.9 if cut % 20 == 19 else 0.1 for cut in range(2999))
     film = shots_at(range(50, 150_000, 50), 150_000, scores=scores).select(Selection())
-    Image.new("RGB", (32, 18)).save(jpeg := io.BytesIO(), "JPEG")
     [job] = plan([str(tmp_path / "review.html")], [(film.source, Path("film.mkv"))])
-    job.write(film, lambda: [jpeg.getvalue()] * 3000, best_shots=range(5, 3000, 20))
+    job.write(film, lambda: [to_jpeg(Image.new("RGB", (32, 18)))] * 3000)
     page = visit(tmp_path / "review.html")
     page.click("#timeline")
     expect(page.locator(".shot.selected img[src]")).to_be_in_viewport()
-    assert page.locator(".scene").count() == page.locator(".best").count() == 150
+    assert page.locator(".scene").count() == 150
     assert page.locator(".shot img[src]").count() < 1000

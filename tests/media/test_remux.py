@@ -1,10 +1,10 @@
 import json
-import os
 import random
 import shutil
 import signal
 import subprocess
 import sys
+from itertools import pairwise
 
 import pytest
 
@@ -158,7 +158,7 @@ def test_chapters_land_on_their_frames_whatever_the_clock(
     film = Film.open(source)
     frames = list(range(60, film.frame_count, 80))
     edges = [0.0, *film.times[frames], film.times[-1]]
-    remux.embed(source, [(a, b, "x") for a, b in zip(edges, edges[1:], strict=False)], out, muxer)
+    remux.embed(source, [(a, b, "x") for a, b in pairwise(edges)], out, muxer)
     shown = probe(
         program("ffprobe"), out, "-select_streams", "v", "-show_entries", "frame=pts_time"
     )
@@ -229,7 +229,7 @@ def test_a_spoilt_copy_never_replaces_the_film(plain, tmp_path, monkeypatch):
     )
     with pytest.raises(OutputError, match="would lose"):
         remux.embed(film, CHAPTERS, film, "matroska")
-    assert film.read_bytes() == plain.read_bytes() and os.listdir(tmp_path) == ["a.mkv"]
+    assert film.read_bytes() == plain.read_bytes() and list(tmp_path.iterdir()) == [film]
 
 
 KILLED_EMBEDDING = """
@@ -253,4 +253,4 @@ def test_a_kill_leaves_the_film_whole_and_the_next_run_tidies_up(plain, tmp_path
         assert film.read_bytes() == plain.read_bytes()
         assert [found.path for found in find_films([tmp_path])] == [film]
     remux.embed(film, CHAPTERS, film, "matroska")
-    assert remux.read_chapters(film) == CHAPTERS and os.listdir(tmp_path) == ["a.mkv"]
+    assert remux.read_chapters(film) == CHAPTERS and list(tmp_path.iterdir()) == [film]

@@ -111,19 +111,21 @@ const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s
 const clone = (id) => $(id).content.firstElementChild.cloneNode(true);
 const sceneAt = (shot) => scenes.findLastIndex((scene) => scene.first_shot <= shot);
 const shotAt = (seconds) => Math.max(0, shots.findLastIndex((shot) => shot.start <= seconds));
+const describe = (shot) => [...new Set([...(shot.labels ?? []), ...(shot.tags ?? [])])].join(", ");
+const sharpness = (shot) => data.thumbnails[shot]?.sharpness ?? 0;
 
 function showPicture(image, shot) {
-  if (data.thumbnails[shot]) image.src = `data:image/jpeg;base64,${data.thumbnails[shot]}`;
+  if (data.thumbnails[shot]) image.src = `data:image/jpeg;base64,${data.thumbnails[shot].jpeg}`;
   else image.removeAttribute("src");
 }
 
 const tiles = shots.map((shot, index) => {
   const tile = clone("shot-template");
   tile.dataset.shot = index;
+  tile.title = describe(shot);
   tile.querySelector("span").textContent = clock(shot.start);
   return tile;
 });
-for (const shot of data.best) tiles[shot].classList.add("best");
 
 const nearTheScreen = new IntersectionObserver(
   (entries) => {
@@ -137,6 +139,20 @@ const nearTheScreen = new IntersectionObserver(
 );
 
 const rows = new Map();
+
+function fillRow(row, { first_shot: first, last_shot: last, start, end }) {
+  const members = Array.from({ length: last - first + 1 }, (_, index) => first + index);
+  const best = members.reduce((a, b) => (sharpness(b) > sharpness(a) ? b : a));
+  row.querySelector(".poster").dataset.shot = best;
+  row.querySelector(".poster img").removeAttribute("src");
+  row.querySelector(".shots").replaceChildren(...members.map((shot) => tiles[shot]));
+  const labels = new Set(members.flatMap((shot) => shots[shot].labels ?? []));
+  row.querySelector(".labels").textContent = [...labels].join(", ");
+  row.querySelector(".facts").textContent =
+    `${clock(start)} – ${clock(end)} · ${count(members.length, "shot")}`;
+  nearTheScreen.unobserve(row);
+  nearTheScreen.observe(row);
+}
 
 function showScenes() {
   const firsts = new Set(scenes.map((scene) => scene.first_shot));
@@ -157,11 +173,7 @@ function showScenes() {
     const row = (previous = rows.get(first));
     if (row.dataset.last !== String(last)) {
       row.dataset.last = last;
-      row.querySelector(".shots").replaceChildren(...tiles.slice(first, last + 1));
-      row.querySelector(".facts").textContent =
-        `${clock(scene.start)} – ${clock(scene.end)} · ${count(last - first + 1, "shot")}`;
-      nearTheScreen.unobserve(row);
-      nearTheScreen.observe(row);
+      fillRow(row, scene);
     }
     row.style.setProperty("--colour", `var(--scene-${index % COLOURS})`);
     row.querySelector(".number").textContent = index + 1;
@@ -175,6 +187,7 @@ function showCut() {
   $("cut-score").textContent = scores && selected ? `score ${scoreBefore(selected).toFixed(2)}` : "";
   showPicture($("before"), selected - 1);
   showPicture($("after"), selected);
+  $("tags").textContent = describe(shots[selected]);
   $("split").ariaPressed = startsScene;
   $("merge").ariaPressed = !startsScene;
   $("split").disabled = $("merge").disabled = selected === 0;
@@ -351,10 +364,10 @@ document.addEventListener("click", (event) => {
 const shotOf = (event) => Number(event.target.closest("[data-shot]").dataset.shot);
 $("scenes").addEventListener("click", (event) => {
   if (event.target.matches(".split, .merge")) decide(shotOf(event), event.target.matches(".split"));
-  else if (event.target.closest(".shot")) select(shotOf(event));
+  else if (event.target.closest(".shot, .poster")) select(shotOf(event));
 });
 $("scenes").addEventListener("dblclick", (event) => {
-  if (event.target.closest(".shot") && player.paused) play();
+  if (event.target.closest(".shot, .poster") && player.paused) play();
 });
 $("scenes").addEventListener("change", (event) => rename(shotOf(event), event.target.value.trim()));
 

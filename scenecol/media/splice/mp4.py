@@ -79,9 +79,8 @@ def _moved(boxes: list[tuple[bytes, bytes]], after: int, distance: int) -> bytes
             body = _moved(_boxes(body), after, distance)
         elif kind in (b"stco", b"co64"):
             dtype = np.dtype(">u4" if kind == b"stco" else ">u8")
-            chunks = np.frombuffer(body[8:], dtype, len(body[8:]) // dtype.itemsize).astype(
-                np.int64
-            )
+            count = len(body[8:]) // dtype.itemsize
+            chunks = np.frombuffer(body[8:], dtype, count).astype(np.int64)
             chunks[chunks >= after] += distance
             if chunks.max(initial=0) > np.iinfo(dtype).max:
                 raise CannotSplice
