@@ -8,8 +8,7 @@ import numpy as np
 from scenecol.media.reel import Density, Reel
 from scenecol.shots.detector import Detection
 from scenecol.shots.features import HEIGHT, WIDTH, Samples, halved, luma, standardised
-from scenecol.shots.learned import _join_fades as join_fades
-from scenecol.shots.locate import is_blank, locate_cuts
+from scenecol.shots.locate import is_blank, join_fades, locate_cuts
 from scenecol.timeline import Transition, TransitionKind
 
 # The last sample of the old shot and the first of the new.

@@ -1,0 +1,40 @@
+"""Fit the kernel detector to a user's own shot lists."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from scenecol import files
+from scenecol.errors import OutputError, UsageError
+from scenecol.export.jobs import check_writable
+from scenecol.export.lists import read_transitions
+from scenecol.export.ruler import Ruler
+from scenecol.media.film import Film
+from scenecol.media.reel import Reel
+from scenecol.shots.features import Samples
+from scenecol.shots.kernel import Kernel, fit
+from scenecol.shots.kernels import Settings
+
+
+def fit_kernel(
+    labelled: Iterable[tuple[str | Path, str | Path]],
+    out: str | Path,
+    force: bool = False,
+    **settings: Any,
+) -> None:
+    """Write weights for the detector `kernel:OUT`, from pairs of a film and its full shot list.
+
+    The settings are the fields of `scenecol.shots.kernels.Settings`.
+    """
+    out, chosen = Path(out), Settings(**settings)
+    if out.suffix != ".safetensors":
+        raise UsageError(f"{out}: is no name for weights. End it with .safetensors.")
+    if out.exists() and not (force and out.is_file()):
+        raise OutputError(f"{out}: exists. Give another name, or --force to replace a file.")
+    check_writable(out)
+    lists = []
+    for path, shots in labelled:
+        film = Film.open(path)
+        lists.append((film, read_transitions(Path(shots), Ruler(film.video, film.times))))
+    scanned = ((Samples(Reel.scan(f, Kernel.density, Kernel.size)), found) for f, found in lists)
+    files.write_bytes(out, fit(scanned, chosen))

@@ -1,0 +1,97 @@
+"""FXPAL's method: each gap is classed by the labelled gaps whose similarities are most like its."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+from scipy import ndimage
+
+from scenecol import files
+from scenecol.errors import ModelError, UsageError
+from scenecol.neighbours import nearest
+from scenecol.shots.classic import Classic, Span
+from scenecol.shots.detector import WEIGHTS
+from scenecol.shots.features import Samples, blocks, runs
+from scenecol.shots.kernels import NEIGHBOURS, Settings, pair_distances, reduction
+from scenecol.timeline import Transition
+
+FORMAT, VERSION = "scenecol.kernel", 1
+NORMAL, CUT, GRADUAL = range(3)
+# As in the paper, nine in ten of the gaps that lie within a shot are left out.
+NORMAL_SHARE = 0.1
+SMOOTHING = 5
+
+
+class Kernel(Classic):
+    def __init__(self, weights: Path = WEIGHTS["kernel"]) -> None:
+        try:
+            with safe_open(weights, "numpy") as file:
+                record = json.loads(file.metadata()["record"])
+                self.settings = Settings(
+                    **files.check_format(record, FORMAT, VERSION, weights)["settings"]
+                )
+                self._reduction = file.get_tensor("reduction")
+                self._examples = file.get_tensor("examples").astype(np.float32)
+                self._classes = file.get_tensor("classes")
+        except (SafetensorError, KeyError, TypeError, ValueError, UsageError) as error:
+            raise ModelError(
+                f"{weights}: holds no kernel detector. Give a file from `scenecol fit-kernel`."
+            ) from error
+
+    def propose(self, samples: Samples) -> tuple[list[Span], np.ndarray]:
+        """Two votes: cut or not, and then among the rest, gradual or normal."""
+        features, kappa = describe(samples, self.settings.lag, self._reduction), self.settings.kappa
+        is_uncut = self._classes != CUT
+        cut = _votes(features, self._examples, ~is_uncut)
+        gradual = _votes(features, self._examples[is_uncut], self._classes[is_uncut] == GRADUAL)
+
+        is_cut = cut >= kappa
+        is_gradual = ndimage.median_filter(gradual, SMOOTHING) >= kappa
+        is_gradual = ndimage.binary_dilation(is_gradual, iterations=2) & ~is_cut
+        spans = [(first, stop) for first, stop in runs(is_cut) + runs(is_gradual)]
+        return spans, np.maximum(cut, gradual)
+
+
+def _votes(features: np.ndarray, examples: np.ndarray, is_positive: np.ndarray) -> np.ndarray:
+    found = (nearest(features[gaps], examples, NEIGHBOURS)[1] for gaps in blocks(len(features)))
+    return np.concatenate([is_positive[rows].sum(axis=1) for rows in found])
+
+
+def describe(samples: Samples, lag: int, matrix: np.ndarray) -> np.ndarray:
+    """(gaps, dimensions)."""
+    parts = [pair_distances(samples, gaps, lag) @ matrix for gaps in blocks(len(samples) - 1)]
+    return np.concatenate([matrix[:0], *parts])
+
+
+def classes_of(samples: Samples, transitions: Sequence[Transition]) -> np.ndarray:
+    """Each gap's class. A transition that falls between two samples is a cut to this detector."""
+    classes = np.full(len(samples) - 1, NORMAL, np.uint8)
+    for transition in transitions:
+        first, stop = samples.frames.searchsorted([transition.start_frame, transition.end_frame])
+        classes[max(first - 1, 0) : stop] = CUT if first == stop else GRADUAL
+    return classes
+
+
+def fit(labelled: Iterable[tuple[Samples, Sequence[Transition]]], settings: Settings) -> bytes:
+    """Return the content of a weights file: the films' labelled gaps."""
+    matrix, random = reduction(settings), np.random.default_rng(0)
+    examples, kept_classes = [], []
+    for samples, transitions in labelled:
+        classes = classes_of(samples, transitions)
+        is_kept = (classes != NORMAL) | (random.random(len(classes)) < NORMAL_SHARE)
+        examples.append(describe(samples, settings.lag, matrix)[is_kept].astype(np.float16))
+        kept_classes.append(classes[is_kept])
+    classes = np.concatenate(kept_classes)
+    normal, cuts, _ = np.bincount(classes, minlength=3)
+    if min(normal, cuts) < NEIGHBOURS:
+        raise ModelError(
+            f"The lists give {cuts} cuts and {normal} examples from within shots, and a vote takes "
+            f"{NEIGHBOURS} of each. Label more film."
+        )
+    record = {"format": FORMAT, "version": VERSION, "settings": asdict(settings)}
+    tensors = {"reduction": matrix, "examples": np.concatenate(examples), "classes": classes}
+    return save(tensors, {"record": json.dumps(record)})

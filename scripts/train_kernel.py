@@ -1,0 +1,29 @@
+"""Remake scenecol/assets/shots/kernel.safetensors.
+
+Usage: python scripts/train_kernel.py FOOTAGE WORK
+FOOTAGE and WORK are as for fit_detectors.py.
+"""
+
+import argparse
+from pathlib import Path
+
+from fit_detectors import corpus
+
+from scenecol.shots.detector import WEIGHTS
+from scenecol.shots.kernel import fit
+from scenecol.shots.kernels import Settings
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("footage", type=Path)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("--out", type=Path, default=WEIGHTS["kernel"])
+    arguments = parser.parse_args()
+    real, synthetic = corpus(arguments.footage, arguments.work)
+    labelled = [(example.samples, example.truth) for example in real + synthetic]
+    arguments.out.write_bytes(fit(labelled, Settings()))
+
+
+if __name__ == "__main__":
+    main()
