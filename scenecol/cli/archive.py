@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from scenecol.cli.console import device_option, quiet_option
-from scenecol.cli.library import _report
+from scenecol.cli.library import batch_options, report
 from scenecol.cli.outputs import output_options
 from scenecol.cli.shots import inputs_argument
 
@@ -26,8 +26,7 @@ model_option = click.option(
     help="Up to 15, 50 or 100 frames.",
 )
 @click.option("--force", is_flag=True, help="Replace summaries that exist.")
-@click.option("--workers", type=click.IntRange(1), metavar="N")
-@click.option("--ray", metavar="ADDRESS")
+@batch_options
 @device_option
 @quiet_option
 def summarize(**options: Any) -> int:
@@ -37,7 +36,7 @@ def summarize(**options: Any) -> int:
     """
     from scenecol.summary.folders import summarize
 
-    return _report(summarize(**options))
+    return report(summarize(**options))
 
 
 @click.command(epilog="Example: scenecol tag movie.mkv -o tags.json")
@@ -77,9 +76,9 @@ def tag(
 @click.option(
     "-o",
     "--output",
-    default="table:-",
+    type=Path,
     metavar="PATH",
-    help="A page of thumbnails (.html), or .json; - is JSON on standard output.  [default: a table]",
+    help="A page of thumbnails (.html), .json, or - to print JSON.  [default: a table]",
 )
 @click.option("--force", is_flag=True, help="Replace the output if it exists.")
 @model_option

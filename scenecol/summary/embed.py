@@ -1,6 +1,6 @@
 """Embed loose pictures by the path that embeds shots."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -12,6 +12,9 @@ from scenecol.material import Material
 from scenecol.models.devices import Device
 from scenecol.models.encoder import Encoder
 from scenecol.timeline import Segmentation, Shot, VideoFormat
+
+# Networks largely ignore colour, and the cosines of histograms vary less than theirs.
+WEIGHTS = {"colour": 2}
 
 
 @dataclass(frozen=True)
@@ -31,5 +34,12 @@ def embed_pictures(
     return unit(encoder.embed(Material(timeline, _StillShots(jpeg)), device))
 
 
-def unit(rows: NDArray[np.float32]) -> NDArray[np.float32]:
+def join(parts: Mapping[Encoder, np.ndarray]) -> NDArray[np.float32]:
+    """Set (..., dim) embeddings side by side, so that a product is the mean of their cosines."""
+    weighted = [WEIGHTS.get(encoder.kind, 1) ** 0.5 * unit(rows) for encoder, rows in parts.items()]
+    return unit(np.concatenate(weighted, axis=-1))
+
+
+def unit(rows: np.ndarray) -> NDArray[np.float32]:
+    rows = rows.astype(np.float32, copy=False)
     return rows / np.maximum(np.linalg.norm(rows, axis=-1, keepdims=True), 1e-12)

@@ -55,7 +55,7 @@ def summarize_film(
     from scenecol.summary.candidates import find_candidates
 
     check_density(density)
-    material, reel = pipeline.scan(path)
+    material, reel = pipeline.scan(path, sound=False)
     film, timeline = reel.film, material.timeline
     candidates = find_candidates(reel, timeline.shots)
 

@@ -55,7 +55,7 @@ def pick_views(
 def drop_repeats(
     distances: np.ndarray, merits: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Keep one frame of each view, the best and most typical. Return them and the views' weights."""
+    """Keep the best and most typical frame of each view. Return those, and the views' weights."""
     is_repeat = distances < REPEAT_DISTANCE
     kept: list[int] = []
     for frame in np.argsort(-merits * (is_repeat @ weights) ** 2, kind="stable"):
@@ -65,7 +65,7 @@ def drop_repeats(
 
 
 def cluster(features: np.ndarray, weights: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the row nearest to the centre of each of `count` clusters, and the clusters' weights."""
+    """Return the row nearest to the centre of each of `count` clusters, and their weights."""
     points = PCA(min(COMPONENTS, len(features)), svd_solver="full").fit_transform(features)
     means = KMeans(count, n_init=4, random_state=0).fit(points, sample_weight=weights)
     is_member = means.labels_[:, None] == np.unique(means.labels_)
