@@ -38,13 +38,17 @@ class Labels:
     partial: bool = False
 
 
+def _damaged(path: Path) -> LibraryError:
+    return LibraryError(
+        f"{path}: is missing or damaged. Delete the film's folder, and add the film again."
+    )
+
+
 def read_array(path: Path, mapped: bool = False) -> NDArray[Any]:
     try:
         return np.load(path, mmap_mode="r" if mapped else None, allow_pickle=False)
     except (OSError, ValueError, EOFError) as error:
-        raise LibraryError(
-            f"{path}: is missing or damaged. Delete the film's folder, and add the film again."
-        ) from error
+        raise _damaged(path) from error
 
 
 def write_array(path: Path, array: NDArray[Any]) -> None:
@@ -90,9 +94,7 @@ class StoredFilm:
             if self.relpath.is_absolute() or ".." in self.relpath.parts:
                 raise ValueError("outputs named after it would leave their folder")
         except (KeyError, TypeError, ValueError) as error:
-            raise FormatError(
-                f"{folder / 'film.json'}: is damaged. Delete its folder, and add the film again."
-            ) from error
+            raise _damaged(folder / "film.json") from error
         self.name = self.relpath.stem
 
     @classmethod
@@ -140,7 +142,9 @@ class StoredFilm:
         if not self.has_picture:
             return None
         link = files.read_record(self.folder / "keyframes.json", "scenecol.keyframes", VERSION)
-        kind = PackedKeyframes if link["packed"] else LooseKeyframes
+        if not isinstance(link.get("path"), str):
+            raise _damaged(self.folder / "keyframes.json")
+        kind = PackedKeyframes if link.get("packed") else LooseKeyframes
         return kind(self.folder / link["path"], read_array(self.folder / "keyframes.npy"))
 
     @property

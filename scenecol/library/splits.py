@@ -31,7 +31,7 @@ def read_splits(path: Path) -> dict[str, list[str]]:
         raise FormatError(f"{path}: is not a file of at most 16 MiB. Check the path.")
     try:
         text = path.read_text("utf-8-sig")
-        listed = json.loads(text) if path.suffix.lower() == ".json" else _rows(text)
+        listed = json.loads(text) if text.lstrip().startswith("{") else _rows(text)
         if not isinstance(listed, dict) or not listed:
             raise ValueError("it names no split")
         splits: dict[str, list[str]] = {}
@@ -49,7 +49,9 @@ def read_splits(path: Path) -> dict[str, list[str]]:
 
 def _rows(text: str) -> dict[str, list[str]]:
     """Read a table. Without a header row that names them, the columns are film and split."""
-    reader = csv.reader(text.splitlines(), delimiter=max(",;\t", key=text.count))
+    lines = text.split("\n")
+    delimiter = max("\t;,", key=lambda mark: sum(mark in line for line in lines))
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader if any(row)]
     film, split = 0, 1
     for at, (_, cells) in enumerate(rows):
@@ -77,6 +79,8 @@ def set_splits(
     def resolved(members: Sequence[str]) -> list[str]:
         return sorted({film.id if (film := names.find(name)) else name for name in members})
 
+    if swapped := [s for s in splits if s not in DISJOINT_SPLITS and names.find(s)]:
+        raise FormatError(f"{origin}: {swapped[0]} is a film, not a split. Write film,split rows.")
     new = {split: resolved(members) for split, members in splits.items()}
     if not any(member in name_of for members in new.values() for member in members):
         raise LibraryError(f"{origin}: names no film of {library.folder}. See `scenecol info`.")

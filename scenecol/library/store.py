@@ -110,9 +110,12 @@ class Library:
     def splits(self) -> dict[str, list[str]]:
         """Each split's members: the id of a film that was here on import, or else its name."""
         path = self.folder / "splits.json"
-        return (
-            files.read_record(path, "scenecol.splits", VERSION)["splits"] if path.exists() else {}
-        )
+        if not path.exists():
+            return {}
+        splits = files.read_record(path, "scenecol.splits", VERSION).get("splits")
+        if not isinstance(splits, dict) or not all(isinstance(s, list) for s in splits.values()):
+            raise LibraryError(f"{path}: is damaged. Delete it, and import the splits again.")
+        return splits
 
     def set_splits(self, splits: Mapping[str, Sequence[str]]) -> None:
         fields = {"splits": splits}

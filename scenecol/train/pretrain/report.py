@@ -3,6 +3,7 @@
 import io
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageOps
@@ -24,7 +25,8 @@ def add_to_curves(folder: Path, step: int, values: Mapping[str, float]) -> None:
     """Append TensorBoard scalars. Its own writer would meet a full disk in another thread."""
     summary = Summary(value=[Summary.Value(tag=k, simple_value=v) for k, v in values.items()])
     event = Event(wall_time=time.time(), step=step, summary=summary)
-    with (folder / CURVES).open("ab") as file:
+    # A full disk is reported when the next checkpoint meets it.
+    with suppress(OSError), (folder / CURVES).open("ab") as file:
         RecordWriter(file).write(event.SerializeToString())
 
 

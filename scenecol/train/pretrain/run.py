@@ -14,7 +14,7 @@ import torch
 from filelock import FileLock, Timeout
 
 from scenecol import config, files, progress
-from scenecol.errors import LibraryError, OutputError
+from scenecol.errors import LibraryError, ModelError, OutputError
 from scenecol.library import Library, StoredFilm
 from scenecol.models.devices import Device, memory_advice
 from scenecol.models.encoder import Encoder, ImportedFeatures
@@ -96,7 +96,15 @@ def _train(
         if team.leads:
             shots = sum(film.shot_count for film in films)
             log.info(f"Pretraining {name} on {shots:,} shots of {len(films):,} films.")
-        return Trainer(name, encoder, films, settings, team, out).train()
+        try:
+            return Trainer(name, encoder, films, settings, team, out).train()
+        except RuntimeError as error:  # Torch has no class of its own for these.
+            if "DataLoader worker" not in str(error) and "shared memory" not in str(error):
+                raise
+            raise ModelError(
+                "A process that reads the films died, most likely for lack of memory or of "
+                "/dev/shm. Run the same command with fewer workers, such as workers=0."
+            ) from error
 
 
 def _choose_encoders(

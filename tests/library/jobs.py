@@ -1,0 +1,36 @@
+"""Work for `batch.run` that misbehaves on request. Workers import it, so it stays light."""
+
+import logging
+import os
+import signal
+import time
+from pathlib import Path
+
+from scenecol import progress
+from scenecol.errors import FilmError
+
+
+def act(path: Path):
+    """Note this process in `path`, and do what its name says."""
+    is_retry = path.exists()
+    path.write_text(str(os.getpid()))
+    match path.stem:
+        case "crash":
+            os.kill(os.getpid(), signal.SIGKILL)
+        case "stumble" if not is_retry:
+            os.kill(os.getpid(), signal.SIGKILL)
+        case "hang":
+            time.sleep(600)
+        case "slow":
+            with progress.task("Working") as advance:
+                for _ in range(30):
+                    time.sleep(0.2)
+                    advance(1)
+        case "refuse":
+            raise FilmError("refused")
+        case "bug":
+            raise ZeroDivisionError
+        case "talk":
+            print("noise", flush=True)
+            logging.getLogger("scenecol").warning("careful")
+    return path.name
