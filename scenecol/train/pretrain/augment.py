@@ -68,9 +68,8 @@ def _mask_sound(decibels: Tensor) -> Tensor:
 
     def stretch(length: int) -> Tensor:
         at = torch.linspace(0, 1, length, device=decibels.device)
-        return (at - _draw(decibels, (len(decibels), 1))).abs() < _draw(
-            decibels, (len(decibels), 1), 0, 0.1
-        )
+        middle, reach = _draw(decibels, (2, len(decibels), 1))
+        return (at - middle).abs() < reach / 10
 
     hidden = stretch(decibels.shape[1])[:, :, None] | stretch(decibels.shape[2])[:, None]
     level = decibels.mean(dim=(1, 2), keepdim=True)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -27,19 +26,18 @@ class Learner:
                 contrast, broadcast_buffers=False, init_sync=False
             )
 
-        on_gpu = team.device.type == "cuda"
-        options: dict[str, Any] = {"weight_decay": settings.weight_decay, "fused": on_gpu}
-        weights = contrast.query_encoder.parameters()
-        self.optimizer: torch.optim.Optimizer
-        if settings.optimizer == Optimizer.sgd:
-            self.optimizer = torch.optim.SGD(weights, momentum=0.9, **options)
-        else:
-            self.optimizer = torch.optim.AdamW(weights, **options)
-        self.half_type = None
+        on_gpu, self.half_type = team.device.type == "cuda", None
         if on_gpu and settings.mixed_precision:
             native = torch.cuda.is_bf16_supported(including_emulation=False)
             self.half_type = torch.bfloat16 if native else torch.float16
         self.scaler = torch.GradScaler("cuda", enabled=self.half_type == torch.float16)
+        weights, decay = contrast.query_encoder.parameters(), settings.weight_decay
+        self.optimizer: torch.optim.Optimizer
+        if settings.optimizer == Optimizer.sgd:
+            # Not fused: that leaves its momentum unset when the scaler skips the first step.
+            self.optimizer = torch.optim.SGD(weights, momentum=0.9, weight_decay=decay)
+        else:
+            self.optimizer = torch.optim.AdamW(weights, weight_decay=decay, fused=True)
 
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.team.device.type, self.half_type, self.half_type is not None)

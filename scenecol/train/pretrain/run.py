@@ -69,6 +69,8 @@ def pretrain(
         }
         with _claimed(out, record, force) if team.leads else nullcontext():
             team.meet()
+            if not (out / RUN).exists():
+                raise OutputError(f"{out}: is not shared. Give a folder that every machine sees.")
             if (out / DESCRIPTION).exists():
                 log.info(f"{out}: is already trained. Use --force to train it again.")
                 return Model.load(out)

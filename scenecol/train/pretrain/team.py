@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 from torch import distributed as dist
 
+from scenecol.errors import ModelError
 from scenecol.models.devices import Device, pick_device
 
 
@@ -52,7 +53,10 @@ class Team:
 
     def meet(self) -> None:
         """Wait until every process has come this far."""
-        self.total(torch.zeros(1))
+        try:
+            self.total(torch.zeros(1))
+        except RuntimeError as error:
+            raise ModelError("Another process of this run has stopped. See its message.") from error
 
 
 @contextmanager

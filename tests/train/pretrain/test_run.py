@@ -164,7 +164,7 @@ def test_a_run_killed_at_random_moments_ends_with_the_same_weights(pictures, tmp
     for folder in (out, tmp_path / "unbroken"):
         start(folder).join()
     assert weights(out) == weights(tmp_path / "unbroken")
-    assert sorted(os.listdir(out)) == sorted(os.listdir(tmp_path / "unbroken"))
+    assert not list(out.rglob(".partial-*")) and not saved()
 
 
 def test_two_processes_learn_what_one_does_and_keep_equal_queues(features, tmp_path):
