@@ -32,7 +32,7 @@ def segment_inputs(
 
     `outputs` are the arguments of `export.plan`, and `options` those of `Segmenter.segment`.
     """
-    films, stored = _expand(inputs)
+    films, stored = expand(inputs)
     if options.get("shots") and len(films) > 1:
         raise UsageError("A shot list belongs to one film. Give just that film.")
 
@@ -60,7 +60,7 @@ def detect_inputs(
 
     Returns how many films failed.
     """
-    films, members = _expand(inputs)
+    films, members = expand(inputs)
 
     def work(index: int, job: export.Job) -> None:
         result = stored(members[index]) if index in members else detect(job.film)
@@ -123,7 +123,7 @@ def for_each(jobs: Sequence[export.Job], work: Callable[[int, export.Job], None]
     return failures
 
 
-def _expand(inputs: Iterable[Path]) -> tuple[list[FoundFilm], dict[int, StoredFilm]]:
+def expand(inputs: Iterable[Path]) -> tuple[list[FoundFilm], dict[int, StoredFilm]]:
     """All films, and by their place among them those that come from a library."""
     paths = list(inputs)
     libraries = [path for path in paths if Library.is_library(path)]

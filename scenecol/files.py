@@ -5,6 +5,7 @@ import json
 import os
 import secrets
 import shutil
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -20,14 +21,18 @@ FINGERPRINT_PIECE_BYTES = 64 * 1024
 
 
 @contextmanager
-def atomic(path: Path) -> Iterator[Path]:
+def atomic(path: Path, tidy: bool = False) -> Iterator[Path]:
     """Yield a free name beside `path`; the file or folder made there becomes `path` on success.
 
-    A file replaces an existing file. A folder replaces only an empty folder.
+    A file replaces an existing file. A folder replaces only an empty folder. With `tidy`, the
+    files that killed runs left unfinished for this same path are deleted first.
     """
-    partial = path.with_name(f"{PARTIAL_PREFIX}{secrets.token_hex(6)}{path.suffix[:16]}")
+    stem = f"{PARTIAL_PREFIX}{zlib.crc32(os.fsencode(path.name)):08x}-"
+    partial = path.with_name(f"{stem}{secrets.token_hex(6)}{path.suffix[:16]}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
+        for leftover in path.parent.glob(f"{stem}*") if tidy else ():
+            leftover.unlink(missing_ok=True)
         yield partial
         for file in partial.rglob("*") if partial.is_dir() else [partial]:
             if file.is_file():

@@ -174,10 +174,8 @@ class Segmenter:
     def segment_stored(self, film: "StoredFilm", selection: Selection) -> Segmentation:
         """Find the scenes of a library's film from what is stored."""
         material = film.material
-        embeddings = {
-            name: film.embeddings(encoder.hash, partial(encoder.embed, material, self.device))
-            for name, encoder in self.model.encoders_for(material).items()
-        }
+        encoders = self.model.encoders_for(material)
+        embeddings = {name: film.embed(encoder, self.device) for name, encoder in encoders.items()}
         return self.model.segment(material, self.device, embeddings).select(selection)
 
     def _score(

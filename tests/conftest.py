@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 from tests.films import film_of_shots
@@ -38,6 +39,31 @@ def data():
 def program():
     """Find an outside program, or skip the test: `program("mkvmerge")`."""
     return lambda name: shutil.which(name) or pytest.skip(f"needs {name} on PATH")
+
+
+@pytest.fixture(scope="session")
+def ffmpeg(program):
+    """Run ffmpeg: `ffmpeg("-i", film, copy)`. Returns the last argument."""
+
+    def run(*arguments):
+        command = [program("ffmpeg"), "-nostdin", "-v", "error", "-y", *map(str, arguments)]
+        subprocess.run(command, check=True)
+        return arguments[-1]
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def awkward(data, program, tmp_path_factory):
+    """The folder that make_awkward_videos.sh fills, made once for all workers. Do not change it."""
+    program("ffmpeg"), program("mkvmerge")
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "awkward"
+    folder = Path(os.environ.get("SCENECOL_TEST_AWKWARD", folder))
+    with FileLock(f"{folder}.lock"):
+        if not (folder / "folder.mkv").exists():
+            subprocess.run(["bash", data.parent / "make_awkward_videos.sh", folder], check=True)
+    return folder
 
 
 @pytest.fixture(scope="session")

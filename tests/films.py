@@ -43,7 +43,7 @@ def write_film(
             audio = film.add_stream(sound_codec, SAMPLE_RATE, layout="mono")
         for number, picture in enumerate(pictures):
             if number == 0:
-                video.height, video.width = picture.shape[:2]
+                video.codec_context.height, video.codec_context.width = picture.shape[:2]
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), "rgb24")
             frame.pts = number
             film.mux(video.encode(frame))

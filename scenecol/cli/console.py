@@ -1,6 +1,7 @@
 """How every command meets the terminal: progress, warnings, one-line errors and exit codes."""
 
 import gc
+import io
 import logging
 import os
 import sys
@@ -87,6 +88,8 @@ def run(command: click.Command) -> None:
     log.handlers = [OneLineHandler()]
     log.setLevel(logging.INFO)
     log.propagate = False
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Every format is UTF-8, whatever the locale.
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     # Importing torch makes a million objects that live to the end, and holds the lock that
     # decoding threads need for a moment after each frame.
     gc.set_threshold(200_000)

@@ -76,7 +76,7 @@ def make_clock(container: InputContainer, stream: av.VideoStream, packets: Packe
     if not 0.4 < period * rate < 2.5:  # The header gives its time base, not a frame rate.
         rate = Fraction(1 / period).limit_denominator(1001)
     may_leap = bool(container.format.flags & av.format.Flags.ts_discont.value)
-    joins = _find_joins(np.where(np.isnan(dts), pts, dts)[where], period, may_leap)
+    joins = _find_joins(pts[where] if np.isnan(dts[where]).all() else dts[where], period, may_leap)
     offsets = [-start]
     for first, join, stop in zip([0, *joins], joins, [*joins[1:], len(where)], strict=False):
         shift = seconds[first:join].max() + period - seconds[join:stop].min()
@@ -101,11 +101,12 @@ def make_clock(container: InputContainer, stream: av.VideoStream, packets: Packe
 
 
 def _find_joins(decode_seconds: np.ndarray, period: float, may_leap: bool) -> list[int]:
-    steps = np.diff(decode_seconds)
+    known = np.flatnonzero(~np.isnan(decode_seconds))
+    steps = np.diff(decode_seconds[known])
     jumps = steps < -max(STEP_BACK_SECONDS, 4 * period)
     if may_leap:
         jumps |= steps > max(LEAP_SECONDS, 4 * period)
-    return (np.flatnonzero(jumps) + 1).tolist()
+    return known[1:][jumps].tolist()
 
 
 def _strictly_ascending(seconds: np.ndarray) -> np.ndarray:

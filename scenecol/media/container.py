@@ -61,9 +61,10 @@ def picture_stream(container: InputContainer) -> av.VideoStream:
         raise FilmError(f"{name}: has no picture track. Give a video file.")
     if stream.codec_context is None:
         raise FilmError(f"{name}: FFmpeg has no decoder for its picture. Convert it to H.264.")
-    if stream.width * stream.height > MAX_PIXELS:
+    width, height = stream.codec_context.width, stream.codec_context.height
+    if width * height > MAX_PIXELS:
         raise FilmError(
-            f"{name}: its {stream.width}x{stream.height} picture is past the limit of "
+            f"{name}: its {width}x{height} picture is past the limit of "
             f"{MAX_PIXELS // 10**6} megapixels. Scale it down."
         )
     return stream
@@ -77,14 +78,18 @@ def sound_stream(container: InputContainer) -> av.AudioStream | None:
 
 def read_packets(container: InputContainer, *streams: av.stream.Stream) -> Iterator[av.Packet]:
     """Yield packets until the file ends or becomes unreadable; `damage` notices an early end."""
-    try:
-        yield from (packet for packet in container.demux(*streams) if packet.size)
-    except av.FFmpegError as error:
-        if isinstance(error, OSError):
-            name = container.name.removeprefix("file:")
-            raise FilmError(
-                f"{name}: reading failed ({error.strerror}). Check the disk."
-            ) from error
+    for _ in range(container.size // 4096 + 1):
+        try:
+            yield from (packet for packet in container.demux(*streams) if packet.size)
+        except BlockingIOError:
+            continue  # A transport stream's demuxer pauses so after each 64 kB of junk.
+        except av.FFmpegError as error:
+            if isinstance(error, OSError):
+                name = container.name.removeprefix("file:")
+                raise FilmError(
+                    f"{name}: reading failed ({error.strerror}). Check the disk."
+                ) from error
+        return
 
 
 def fraction(rational: Any, default: int = 0) -> Fraction:

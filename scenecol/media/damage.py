@@ -38,7 +38,9 @@ def spoilt_spans(container: InputContainer, packets: Packets, clock: Clock) -> l
 def early_end(container: InputContainer, path: Path, packets: Packets, clock: Clock) -> list[str]:
     end = format_time(clock.times[-1])
     kind = container.format.name.split(",")[0]
-    if kind == "mpegts" and all(container.size % size for size in TRANSPORT_PACKET_BYTES):
+    if kind == "mpegts" and (
+        all(container.size % size for size in TRANSPORT_PACKET_BYTES) or _ends_in_zeros(path)
+    ):
         return [f"The file is cut short: everything after {end} is missing."]
     stated = (container.duration or 0) / av.time_base
     if kind == "avi":  # FFmpeg scales a short AVI's duration to its size, but not its frame count.
@@ -51,6 +53,13 @@ def early_end(container: InputContainer, path: Path, packets: Packets, clock: Cl
         if MATROSKA_SEGMENT_OF_UNKNOWN_SIZE in file.read(128):
             return []  # Written as a live stream, so its stated length was a guess.
     return [f"The file is cut short: {end} to {format_time(stated)} is missing."]
+
+
+def _ends_in_zeros(path: Path) -> bool:
+    """Download programs set the whole file's room aside first."""
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - 1024, 0))
+        return not any(file.read())
 
 
 def describe(spans: Iterable[Span]) -> list[str]:

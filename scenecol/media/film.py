@@ -51,7 +51,8 @@ class Film:
             samples = [_decode_alone(stream, packet) for packet in packets.keyframes]
             frame = next((frame for frame in samples if frame is not None), None)
             quarter_turns = round(frame.rotation / 90) % 4 if frame else 0
-            width, height = (frame or stream).width, (frame or stream).height
+            sized = frame or stream.codec_context
+            width, height = sized.width, sized.height
             width = round(width * fraction(stream.sample_aspect_ratio, default=1))
             if quarter_turns % 2:
                 width, height = height, width
@@ -84,6 +85,13 @@ class Film:
     def entry_frames(self) -> np.ndarray:
         """The first frame that decoding from each entry yields."""
         return np.append(0, self.clock.frame_of_packet[self.entries[1:]])
+
+    @property
+    def anchors(self) -> tuple[np.ndarray, np.ndarray]:
+        """The frames that are stored in the order shown, unlike B-frames, and their bytes."""
+        frames = self.clock.frame_of_packet
+        is_anchor = frames > np.maximum.accumulate(np.append(-1, frames[:-1]))
+        return frames[is_anchor], self.packets.size[is_anchor]
 
     @property
     def warnings(self) -> tuple[str, ...]:

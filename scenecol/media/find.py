@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from scenecol.errors import FilmError
 
-FILM_SUFFIXES = (
+_SUFFIXES = (
     ".264 .265 .3g2 .3gp .asf .avi .divx .dv .f4v .flv .h264 .h265 .hevc .ivf .m1v .m2t .m2ts .m2v "
     ".m4v .mkv .mod .mov .mp4 .mpe .mpeg .mpg .mts .mxf .nut .ogm .ogv .qt .rm .rmvb .tod .ts .vob "
     ".webm .wmv .wtv .y4m"
-).split()  # noqa: SIM905 - a list would take a line for each
+)
+FILM_SUFFIXES = frozenset(_SUFFIXES.split())
 
 
 class FoundFilm(NamedTuple):

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import av
 import numpy as np
-from av.video.reformatter import ColorPrimaries, ColorTrc, VideoReformatter
+from av.video.reformatter import VideoReformatter
 from PIL import Image
 
 from scenecol.media.decode import frames_at
 from scenecol.media.film import Film
+from scenecol.media.hdr import HDR_TRANSFERS, tone_map
 
-HDR_TRANSFERS = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
 BAR_LEVEL = 24
 MAX_BAR_SHARE = 0.36
 
@@ -43,16 +43,12 @@ class Projector:
 
     def __call__(self, frame: av.VideoFrame) -> Image.Image:
         is_hdr = frame.color_trc in HDR_TRANSFERS
-        scaled = self._reformatter.reformat(
-            frame,
-            *self._size,
-            format="rgb24",
-            interpolation="AREA",
-            dst_color_trc=ColorTrc.BT709 if is_hdr else None,
-            dst_color_primaries=ColorPrimaries.BT709 if is_hdr else None,
-            threads=1,
-        )
-        return Image.fromarray(np.rot90(scaled.to_ndarray(), self._quarter_turns))
+        pixels = self._reformatter.reformat(
+            frame, *self._size, "rgb48le" if is_hdr else "rgb24", interpolation="AREA", threads=1
+        ).to_ndarray()
+        if is_hdr:
+            pixels = tone_map(pixels, frame.color_trc)
+        return Image.fromarray(np.rot90(pixels, self._quarter_turns))
 
 
 def pictures_at(

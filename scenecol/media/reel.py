@@ -166,12 +166,10 @@ class _StillTimer:
 def _sparse_frames(film: Film) -> np.ndarray:
     """Which frames to decode even if no other refers to them: (frames,) bool.
 
-    Anchors are the frames stored in the order shown. The frames between two anchors are wanted
-    where a cut is likely, which spares a second look, and some of them where the gap is long.
+    The frames between two anchors are wanted where a cut is likely, which spares a second look,
+    and some of them where the gap is long.
     """
-    frames = film.clock.frame_of_packet
-    is_anchor = frames > np.maximum.accumulate(np.append(-1, frames[:-1]))
-    anchors, sizes = frames[is_anchor], film.packets.size[is_anchor]
+    anchors, sizes = film.anchors
     wanted = decode.wanting(film, anchors)
     recent = np.maximum(np.roll(sizes, 1), np.roll(sizes, 2))
     for surge in np.flatnonzero(sizes[1:] > SURGE * recent[1:]):

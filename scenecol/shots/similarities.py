@@ -86,7 +86,7 @@ class _Looks:
         ]
 
     def mixing(self, before: slice, middle: slice, after: slice) -> Iterator[np.ndarray]:
-        """A dissolve moves each pixel in a straight line, and dulls detail. A wipe moves it once."""
+        """A dissolve moves each pixel in a straight line and dulls detail. A wipe moves it once."""
         for picture in (self.detail, _flat(self.half)):
             into, out = picture[middle] - picture[before], picture[after] - picture[middle]
             yield np.vecdot(into, out) / (
