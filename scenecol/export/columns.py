@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from scenecol.export.listing import Entry, Unit, bad_line
+from scenecol.export.listing import WHOLE_NUMBER, Entry, Unit, bad_line, tidy_number
 from scenecol.export.spreadsheet import from_text
 
 HEADER_WITHIN_LINES = 50
@@ -90,8 +90,8 @@ def _rows(
             time, end, frame, title = (
                 _cell(cells, among) for among in ([start.position], ends, frames, titles)
             )
-            if from_scenedetect and time.isdecimal() and len(time) < 20:
-                time = str(max(0, int(time) - 1))
+            if from_scenedetect and (from_one := WHOLE_NUMBER.fullmatch(tidy_number(time))):
+                time = str(max(0, int(from_one[1]) - 1))
             if title.isdecimal() and names[titles[0]] in {"chapter", "scene"}:
                 title = ""
             yield Entry(f"line {number}", time, end, from_text(title), start.unit, frame)

@@ -23,13 +23,13 @@ from scenecol.export import (
     webvtt,
     xmltext,
 )
-from scenecol.export.listing import Entry
+from scenecol.export.listing import MAX_ENTRIES, Entry, tidy_number
 from scenecol.export.targets import MUXERS
 from scenecol.records import from_record
 from scenecol.timeline import Segmentation
 
-MAX_LIST_BYTES = 64 * 1024**2
-MAX_ENTRIES = 200_000
+MAX_LIST_BYTES = 32 * 1024**2
+MAX_PIECES = 2_000_000
 FILM_SUFFIXES = {*MUXERS, "ogv", "ogm", "avi", "wmv", "mka", "m4a", "m4b"}
 
 _XML_READERS = {"chapters": matroska.read, "fcpxml": fcpxml.read, "vmap": vmap.read}
@@ -57,7 +57,7 @@ def load(path: Path, prefer_frames: bool = False) -> Segmentation | list[Entry]:
         raise FormatError("lists no chapter. Give a chapter file, or a time on each line.")
     if len(entries) > MAX_ENTRIES:
         raise FormatError(f"has over {MAX_ENTRIES:,} entries, the limit for a list. Split it.")
-    return [e._replace(start=e.start.strip(), end=e.end.strip()) for e in entries]
+    return [e._replace(start=tidy_number(e.start), end=tidy_number(e.end)) for e in entries]
 
 
 def _text(path: Path) -> str:
@@ -72,6 +72,10 @@ def _text(path: Path) -> str:
         raise FormatError(f"cannot be read ({error.strerror}). Check the path.") from error
     except UnicodeDecodeError as error:
         raise FormatError("is not UTF-8 text. Save it as UTF-8.") from error
+    if sum(map(text.count, "\n<[{")) > MAX_PIECES:
+        raise FormatError(
+            f"has over {MAX_PIECES:,} lines and brackets, the limit for a list. Split it."
+        )
     return text
 
 
@@ -86,8 +90,6 @@ def _parse(text: str, path: Path, prefer_frames: bool) -> Segmentation | Iterabl
         if "chapters" in record:
             return podcast.read(record)
         return otio.read(record) if "OTIO_SCHEMA" in record else from_record(record, path)
-    if text.count("\n") > 5 * MAX_ENTRIES:
-        raise FormatError(f"has over {5 * MAX_ENTRIES:,} lines, the limit for a list. Split it.")
     # A title may quote another format, so the signature that comes first decides.
     found = {m.start(): read for sign, read in _SIGNED_READERS if (m := sign.search(text))}
     table = columns.read(text[: min(found, default=None)], prefer_frames)

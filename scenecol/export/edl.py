@@ -49,7 +49,7 @@ def read(text: str) -> Iterator[Entry]:
                 entries.append(Entry(f"line {number}", start, end))
         elif key == "FCM":
             drop_frame = "NON" not in value
-        elif key.lstrip("* ") == "COMMENT" and entries:
+        elif key.lstrip("*").strip() == "COMMENT" and entries:
             entries[-1] = entries[-1]._replace(title=line.partition(":")[2])
         elif entries and line[:1].isdigit():
             raise bad_line(number, "is no event. Give a reel, a track, C and four timecodes.")

@@ -1,6 +1,7 @@
 """What every format is written from, and what every format is read into."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +14,10 @@ from scenecol.timeline import Segmentation
 Thumbnails = Callable[[], Sequence[bytes]]
 Unit = Literal["seconds", "milliseconds", "frames", "edit", "unknown"]
 
+MAX_ENTRIES = 100_000
+# Three zeros are left out, because 1.000 may be a thousand.
+WHOLE_NUMBER = re.compile(r"(\d{1,12})(?:[.,]00?)?")
+_EXPONENT = re.compile(r"\d([.,]\d{1,30})?e[+-]?\d\d?", re.IGNORECASE)
 _UNWRITABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -88,6 +93,14 @@ class Entry(NamedTuple):
 
 def bad_line(number: int, problem: str) -> FormatError:
     return FormatError(f"line {number}: {problem}")
+
+
+def tidy_number(text: str) -> str:
+    """Spell out full-width digits, and the exponents that NumPy and spreadsheets write."""
+    text = unicodedata.normalize("NFKC", text.strip()[:100])
+    if _EXPONENT.fullmatch(text):
+        return f"{float(text.replace(',', '.')):.9f}".rstrip("0").rstrip(".")
+    return text
 
 
 def plain(text: str) -> str:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from scenecol.errors import FormatError
 from scenecol.export.detect import load
-from scenecol.export.listing import Entry, Unit, plain
+from scenecol.export.listing import WHOLE_NUMBER, Entry, Unit, plain
 from scenecol.export.ruler import Ruler, is_timecode
 from scenecol.timecode import format_time, parse_time
 from scenecol.timeline import Segmentation, Transition
@@ -189,7 +189,7 @@ def _frame(text: str, unit: Unit, ruler: Ruler | None) -> int:
         seconds = _seconds(text, unit, ruler)
         beyond = max(0, round((seconds - ruler.duration) * ruler.video.frame_rate))
         return ruler.nearest_frame(seconds) + beyond
-    if whole := re.fullmatch(r"(\d{1,12})(?:[.,]00?)?", text):
+    if whole := WHOLE_NUMBER.fullmatch(text):
         return int(whole[1])
     raise FormatError(f"{text[:40]!r} is no frame number. Give a whole number from 0, like 1234.")
 

@@ -2,22 +2,22 @@
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
-from scenecol.export.columns import time_columns
-from scenecol.export.listing import Entry, Unit, bad_line
+from scenecol.export.columns import HEADER_WITHIN_LINES, Column, time_columns
+from scenecol.export.listing import MAX_ENTRIES, Entry, Unit, bad_line, tidy_number
 from scenecol.export.spreadsheet import from_text
 
 _DROP_FRAME = r"\d\d?[:;]\d\d[:;]\d\d;\d\d(?![.,]\d)"
-_TIME = (
-    rf"((?:^-)?(?:{_DROP_FRAME}|\d++(?::\d++){{0,3}}(?:[MARKS]\d++)?(?:[hms][\dhms]*+|in|ec)*+))"
-    r"(?!\w|[:.]\d)"
-)
+_CLOCK = r"\d++(?:[:\uff1a]\d++){0,3}(?:[\uff0eMARKS]\d++)?(?:[hms][\dhms]*+|in|ec|e[+-]\d\d)*+"
+_TIME = rf"((?:^-)?(?:{_DROP_FRAME}|{_CLOCK}))(?!\w|[:.\uff1a\uff0e]\d)"
 _BETWEEN = r"""(?:[\s,;|")\]\u2013\u2014-]|\.\s|:\s|>(?<=->)|to\s|[(\[](?=\d+:))*+"""
 _BULLET = re.compile(r"""^(?:[\s,;|"(\[*\u2022]|-\s)*+""")
+_COMMENT = re.compile(r"#(?![A-Z/0]+[!?]|N/A)")  # but not a spreadsheet's #REF!
 _BEFORE_TITLE = re.compile(r"""^["\])]?(?:\s*[,;|:.\u2013\u2014-](?=\s)|[,;|])?\s*""")
-_TITLE_FIRST = re.compile(r"(.*?[^\d\s:.,;|(\[-].*?)([\s,;|(\[-])(\d+:\d\d.*)")
+_TITLE_FIRST = re.compile(r"(.+?)([\s,;|(\[-])(\d+:\d\d.*)")
+_NUMERIC = re.compile(r"-?(\d|(nan|inf)\b)", re.IGNORECASE)
 _NUMBER_LAST = re.compile(r"(\D.*?)([\t,;])\s*(\d[\d.,;\s]*)")
 MAX_LINE_FOR_TITLE_FIRST = 300
 
@@ -29,29 +29,27 @@ class _Row(NamedTuple):
 
 
 def read(text: str) -> Iterator[Entry]:
-    lines = {
-        number: stripped
-        for number, line in enumerate(text.split("\n"), 1)
-        if (stripped := _BULLET.sub("", re.sub(r'"([\d:]+),(\d+)"', r"\1.\2", line)).rstrip())
-        and not stripped.startswith("#")
-    }
-    lines = _with_times_first(lines)
+    lines = _with_times_first(dict(islice(_lines(text), MAX_ENTRIES + HEADER_WITHIN_LINES + 1)))
     marks = "." if _commas_part_columns(lines) else ".,"
     time = re.compile(f"(?:^|{_BETWEEN})" + _TIME.replace("MARKS", marks), re.IGNORECASE)
     rows: list[_Row] = []
     unit: Unit = "unknown"
-    for number, line in lines.items():
-        if times := _leading_times(line, time):
+    header: list[Column] = []
+    for index, (number, line) in enumerate(lines.items()):
+        if times := list(islice(_leading_times(line, time), 3)):
             rows.append(_Row(number, line, times))
-        elif rows or re.match(r"-?(\d|(nan|inf)\b)", line, re.IGNORECASE):
+        elif rows or header or index >= HEADER_WITHIN_LINES or _NUMERIC.match(line):
             raise bad_line(number, f"{line[:40]!r} gives no time. Start it with one, or with #.")
         else:
-            named = time_columns([line]) or time_columns(line.split()[:5])
+            header = time_columns([line])
+            named = header or time_columns(line.split(maxsplit=5)[:5])
             unit = next((column.unit for column in named if column.unit != "unknown"), "unknown")
 
-    if len(rows) == 1 and len(rows[0].times) > 2 and rows[0].times[-1].end() == len(rows[0].line):
-        yield from (Entry(f"line {rows[0].number}", t[1], unit=unit) for t in rows[0].times)
-        return
+    if len(rows) == 1 and len(rows[0].times) > 2:  # all the times on one line
+        times = list(islice(_leading_times(rows[0].line, time), MAX_ENTRIES + 1))
+        if times[-1].end() == len(rows[0].line) or len(times) > MAX_ENTRIES:
+            yield from (Entry(f"line {rows[0].number}", t[1], unit=unit) for t in times)
+            return
     if _are_numbered([[time[1] for time in row.times[:2]] for row in rows]):
         rows = [row._replace(times=row.times[1:]) for row in rows]
     ranges = all(len(row.times) > 1 for row in rows) and _alike(rows[-1].times[:2] if rows else [])
@@ -61,11 +59,18 @@ def read(text: str) -> Iterator[Entry]:
         yield Entry(f"line {number}", times[0][1], end, _title(line[last.end() :]), unit)
 
 
-def _leading_times(line: str, time: re.Pattern[str]) -> list[re.Match[str]]:
-    times: list[re.Match[str]] = []
-    while match := time.match(line, times[-1].end() if times else 0):
-        times.append(match)
-    return times
+def _lines(text: str) -> Iterator[tuple[int, str]]:
+    for number, line in enumerate(text.split("\n"), 1):
+        line = line and _BULLET.sub("", re.sub(r'"([\d:]+),(\d+)"', r"\1.\2", line)).rstrip()
+        if line and not _COMMENT.match(line):
+            yield number, line
+
+
+def _leading_times(line: str, time: re.Pattern[str]) -> Iterator[re.Match[str]]:
+    position = 0
+    while match := time.match(line, position):
+        yield match
+        position = match.end()
 
 
 def _with_times_first(lines: dict[int, str]) -> dict[int, str]:
@@ -88,7 +93,7 @@ def _with_times_first(lines: dict[int, str]) -> dict[int, str]:
 def _commas_part_columns(lines: dict[int, str]) -> bool:
     """Tell `0,59`, a first and a last frame, from `2,4`, a time with a decimal comma."""
     data = {number: line for number, line in lines.items() if line[0].isdigit()}
-    if any(re.match(r"[\d:.]+,([^\d]|\d+,\d)", line) for line in data.values()):
+    if any(re.match(r"[\d:.]+,(\D|\d+[,.:]\d)", line) for line in data.values()):
         return True
     matches = [re.match(r"(\d{1,12}),(\d{1,12})(,|$)", line) for line in data.values()]
     cells = [[match[1], match[2]] for match in matches if match]
@@ -121,7 +126,7 @@ def _are_numbered(rows: list[list[str]]) -> bool:
 
 def _alike(times: list[re.Match[str]]) -> bool:
     """An end is written like its start; otherwise it is a number that opens the title."""
-    return len({":" in time[1] for time in times}) == 1
+    return len({":" in tidy_number(time[1]) for time in times}) == 1
 
 
 def _title(rest: str) -> str:

@@ -131,6 +131,10 @@ def test_mutated_files_raise_only_our_errors(format, changes, path):
         "2.4, 5.6, 9.2",
         "2.4s\n5.6s\n9.2s\n12s",
         "60\n140\n230\n",
+        "2.400000000000000000e+00\n5.6e+00\n9.2e+00\n",
+        "0\uff1a02.4 B\n0\uff1a\uff10\uff15\uff0e6 C\n0\uff1a09.2 D\n",
+        "0,2.4\n2.4,5.6\n5.6,9.2\n9.2,12\n",
+        "Scene Number,Start Frame,End Frame\n1,1,60\n2,61.0,140\n3,1.41e+02,230\n4,231,300\n",
         "frame\n60\n140\n230\n",
         "0 59\n60 139\n140 229\n230 299\n",
         "0,59\n60,139\n140,229\n230,299\n",
@@ -167,6 +171,8 @@ def test_typed_lists_agree(text, dress, path):
         ("frames\n0\n400", "line 3: 400 is past the film's end"),
         ("-1.5\n3.0", "line 1: '-1.5' is not a time"),
         ("1.5\nnan\n3.0", "line 2: 'nan' gives no time"),
+        ("time\nabout 2.4\n5.6", "line 2: 'about 2.4' gives no time"),
+        ("2.4\n#REF!\n5.6", "line 2: '#REF!' gives no time"),
         ("0:0x A\n0:05 B", "line 1: '0:0x A' gives no time"),
         ("2,4\n5,6", "line 1: 2,4 may be one time or two columns"),
         ("2\n5\n90", "line 3: 90 is past the film's end if the list counts seconds"),
@@ -233,7 +239,7 @@ def test_xml_entities_are_not_expanded(value, path):
 
 
 def test_lists_past_the_limits_are_refused(path):
-    with pytest.raises(FormatError, match="over 200,000 entries"):
+    with pytest.raises(FormatError, match="over 100,000 entries"):
         read_marks(typed(path, "1 I\n" * (detect.MAX_ENTRIES + 1)), RULER)
     os.truncate(path, detect.MAX_LIST_BYTES + 1)
     with pytest.raises(FormatError, match="MiB, the limit"):
