@@ -185,10 +185,13 @@ class Segmenter:
         return self.model.segment(material, self.device)
 
     def _score_quickly(self, path: Path, selection: Selection) -> Segmentation:
-        from scenecol.shots.quick import Quick, sharpen
+        from scenecol.shots.quick import Quick
 
-        material, reel = self._scan(path, Quick(), None)
-        return sharpen(self.model.segment(material, self.device).select(selection), reel)
+        quick = Quick()
+        material, reel = self._scan(path, quick, None)
+        rough = self.model.segment(material, self.device)
+        with _one_blas_thread():
+            return quick.sharpen(rough, reel, selection)
 
     def _scan(
         self, path: Path, detector: str | Detector, shots: str | Path | None

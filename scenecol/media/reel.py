@@ -17,7 +17,7 @@ from scenecol.media import decode
 from scenecol.media.film import Film
 from scenecol.media.pictures import Projector, Scaler, to_jpeg
 
-Density = Literal["every", "sparse"]
+Density = Literal["every", "sparse", "keyframes"]
 
 SPARSE_GAP_SECONDS = 0.17
 # A packet this many times the size of its like usually opens a new shot.
@@ -89,13 +89,26 @@ class Reel:
     def scan(
         cls, film: Film, density: Density, size: tuple[int, int], stills: bool = False
     ) -> Self:
-        """Decode the film: every frame, or `sparse`ly, without the frames that none refers to."""
+        """Decode `every` frame, a `sparse` choice that omits most B-frames, or `keyframes`.
+
+        The last is one keyframe a second at most, always with its still, and none may decode.
+        """
         reel = cls.empty(film, size)
-        wanted = np.ones(film.frame_count, bool) if density == "every" else _sparse_frames(film)
-        reel._decode(decode.runs_through(film), wanted, "Decoding", stills, keep_all=True)
-        if not len(reel.frames):
-            raise decode.undecodable(film)
+        if density == "keyframes":
+            keys = film.entry_frames
+            _, firsts = np.unique(film.times[keys] // STILL_SECONDS, return_index=True)
+            reel.fetch(keys[firsts], stills=True, title="Decoding keyframes")
+        else:
+            reel.fill(decode.runs_through(film), density, stills)
         return reel
+
+    def fill(self, runs: list[decode.Run], density: Density, stills: bool) -> None:
+        """Decode these runs, and keep all that comes of it."""
+        film = self.film
+        wanted = np.ones(film.frame_count, bool) if density == "every" else _sparse_frames(film)
+        self._decode(runs, wanted, "Decoding", stills, keep_all=True)
+        if not len(self.frames):
+            raise decode.undecodable(film)
 
     @property
     def frames(self) -> np.ndarray:
@@ -110,12 +123,14 @@ class Reel:
     def still(self, number: int) -> Image.Image:
         return Image.open(io.BytesIO(self.stills[number]))
 
-    def fetch(self, numbers: Iterable[int], stills: bool = False) -> None:
+    def fetch(
+        self, numbers: Iterable[int], stills: bool = False, title: str = "Looking closer"
+    ) -> None:
         """Decode those of these frames that the reel lacks. Damaged ones may stay missing."""
         have = self.stills if stills else self.thumbnails
         missing = np.unique(np.array([number for number in numbers if number not in have], int))
         runs, wanted = decode.runs_to(self.film, missing), decode.wanting(self.film, missing)
-        self._decode(runs, wanted, "Looking closer", stills, keep_all=False)
+        self._decode(runs, wanted, title, stills, keep_all=False)
 
     def _decode(
         self, runs: list[decode.Run], wanted: np.ndarray, title: str, stills: bool, keep_all: bool

@@ -35,8 +35,9 @@ class Learned:
     def __init__(self, weights: Path = WEIGHTS["learned"]) -> None:
         self._weights = load_file(weights)
 
-    def detect(self, reel: Reel) -> Detection:
-        frames = samples(reel)
+    def detect(self, reel: Reel, span: tuple[int, int] | None = None) -> Detection:
+        """Look at the whole reel, or from one decoded frame to another."""
+        frames = samples(reel, span)
         margin, outputs = sum(DILATIONS), [np.zeros((0, len(KINDS) + 2), np.float32)]
         for first in range(0, len(frames) - 1, NETWORK_BLOCK):
             start = max(first - margin, 0)
@@ -59,9 +60,11 @@ class Learned:
         return Detection(join_fades(reel, frames, found), frames[1:], kinds.sum(axis=1))
 
 
-def samples(reel: Reel) -> np.ndarray:
+def samples(reel: Reel, span: tuple[int, int] | None = None) -> np.ndarray:
     """Thin the decoded frames to MIN_GAP_SECONDS apart, keeping the first and the last."""
     frames, kept, due = reel.frames, [], -1.0
+    if span:
+        frames = frames[frames.searchsorted(span[0]) : frames.searchsorted(span[1], "right")]
     for frame, seconds in zip(frames.tolist(), reel.film.times[frames].tolist(), strict=True):
         if seconds >= due:
             kept.append(frame)

@@ -41,6 +41,12 @@ def gap_features(pictures: np.ndarray, seconds: np.ndarray) -> np.ndarray:
     return np.stack(columns, axis=1, dtype=np.float32)
 
 
+def unlikeness(pictures: np.ndarray) -> np.ndarray:
+    """(samples - 1, 4) cosine distances between successive thumbnails, however far apart."""
+    directions = _Looks(_without_bars(pictures)).directions
+    return np.stack([1 - np.vecdot(unit[:-1], unit[1:]) for unit in directions], axis=1).clip(0)
+
+
 class _Looks:
     """Each sample described in several ways, each blind to something that is not a cut."""
 
