@@ -40,7 +40,8 @@ def measure(folder: Path) -> None:
     settings = config.load(Settings, command="pretrain")
     encoder, team = ImportedFeatures("place", DIM), Team(torch.device("cpu"))
     trainer = Trainer("place", encoder, films, settings, team, folder)
-    for trainer.round in range(trainer.rounds):
+    for number in range(trainer.rounds):
+        trainer.round = number
         trainer.find_keys(trainer.load(trainer.members()), trainer.members())
     assert trainer.nearest.all()
     usage = resource.getrusage(resource.RUSAGE_SELF)
