@@ -4,12 +4,14 @@ import os
 import resource
 import shutil
 
+import numpy as np
 import pytest
 
 from scenecol.chapters import convert_chapters, cut_clips, read_chapters
 from scenecol.errors import FormatError, OutputError
 from scenecol.media import remux
 from scenecol.media.film import Film
+from scenecol.media.pictures import pictures_at
 
 PR_CAPBSET_DROP, CAP_DAC_OVERRIDE = 24, 1
 
@@ -108,6 +110,45 @@ def test_clips_by_a_list_report_their_moves_and_are_not_overwritten(folder, cli)
     second = cli(*arguments).stdout.splitlines()[1]
     assert second.startswith("clips/film-scene-002.mkv") and "moved 0.400 s earlier" in second
     assert "--force" in cli(*arguments, status=1).stderr
+
+
+def looks(film, frames):
+    pictures = dict(pictures_at(film, frames, 36))
+    return np.array([pictures[frame].resize((16, 9)) for frame in frames], float)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "broadcast.ts",
+        "clock_jumps_back.ts",
+        "cover_track_first.mkv",
+        "edit_list.mp4",
+        "h264_b_frames.avi",
+        "starts_at_100s.mkv",
+        "variable_rate.mkv",
+        "video_starts_late.mkv",
+    ],
+)
+def test_chapters_and_clips_fall_on_an_awkward_films_cuts(name, awkward, folder):
+    with (awkward / "expected.tsv").open(encoding="utf-8") as table:
+        cuts = next(line.split("\t")[2] for line in table if line.startswith(name)).split(",")
+    film = Film.open(awkward / name)
+    frames = [film.frame_at(float(cut) + 0.03) for cut in cuts]
+    firsts, lasts = looks(film, frames), looks(film, [frame - 1 for frame in frames])
+    assert np.abs(firsts - lasts).mean(axis=(1, 2, 3)).min() > 20  # so these are the cuts
+    (folder / "list.txt").write_text("\n".join(f"{film.times[frame]:.3f}" for frame in frames))
+
+    convert_chapters(film.path, "list.txt", ["copy.mp4"])
+    copy = Film.open("copy.mp4")
+    marked = [copy.frame_at(start) for start, _, _ in remux.read_chapters(copy.path)[1:]]
+    assert np.array_equal(looks(copy, marked), firsts)
+    assert np.array_equal(looks(copy, [frame - 1 for frame in marked]), lasts)
+
+    clips = [Film.open(clip.path) for clip in cut_clips(film.path, "clips", chapters="list.txt")]
+    for before, after, last, first in zip(clips, clips[1:], lasts, firsts, strict=False):
+        assert np.abs(looks(before, [before.frame_count - 1]) - last).mean() < 3
+        assert np.abs(looks(after, [0]) - first).mean() < 3
 
 
 def test_a_clip_for_each_detected_shot(folder):

@@ -81,7 +81,7 @@ def copy(film: Film, cuts: Sequence[Cut], muxer: str) -> list[float]:
 @contextmanager
 def _clip(path: Path, muxer: str, remedy: str) -> Iterator[OutputContainer]:
     try:
-        with files.atomic(path) as partial, create(partial, muxer) as output:
+        with files.atomic(path, tidy=True) as partial, create(partial, muxer) as output:
             yield output
     except av.FFmpegError as error:
         raise OutputError(f"{path}: cannot be made ({error.strerror}). {remedy}.") from error

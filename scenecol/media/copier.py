@@ -218,7 +218,11 @@ class _Track(ExitStack):
 
 
 def cannot_hold(film: Film, muxer: str, what: str) -> OutputError:
-    remedy = f"{'' if muxer == 'matroska' else '.mkv, or '}a chapter file such as .xml"
+    remedy, suffix = "a chapter file such as .xml", film.path.suffix.lower()
+    if muxer != "matroska":
+        remedy = f".mkv, or {remedy}"
+    elif suffix in (".mp4", ".m4v", ".mov"):
+        remedy = f"{suffix}, or {remedy}"
     return OutputError(f"{film.path}: a copy as {muxer} cannot hold its {what}. Write {remedy}.")
 
 

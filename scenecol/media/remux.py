@@ -68,7 +68,7 @@ def embed(source: Path, chapters: Chapters, destination: Path, muxer: str) -> No
     in_place = destination == Path(os.path.realpath(source))
     edits = _splice(source, muxer, chapters)
     before = source.stat()
-    with files.atomic(destination) as partial:
+    with files.atomic(destination, tidy=True) as partial:
         partial.touch(0o600 if in_place else 0o666)
         if edits is None:
             film = _whole_film(source, in_place)

@@ -218,6 +218,13 @@ def test_ad_breaks_as_vmap_csv_json_and_table(written):
     assert written(result, "table", breaks=rule).read_text().endswith("1  00:00:05.600   0.90\n")
 
 
+def test_a_tagged_result_lists_labels_by_scene_and_tags_by_shot(written):
+    film = shots_at([60]).with_scenes([])
+    shots = film.shots[0], replace(film.shots[1], tags=("ibex",), labels=("animal",))
+    lines = written(replace(film, shots=shots), "table").read_text().splitlines()
+    assert lines[2].endswith("Scene 1  animal") and lines[-1].endswith("animal  ibex")
+
+
 def test_the_table_has_a_line_a_row_and_no_terminal_controls(capsys):
     save(scenes_at([60], ["\x1b[2Jone", "two\nlines"], scores=(0.91,)), "table:-")
     save(shots_at([60]), "table:-")

@@ -7,8 +7,11 @@ import sys
 from itertools import pairwise
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from scenecol.errors import OutputError
+from scenecol.errors import OutputError, ScenecolError
+from scenecol.export.targets import MUXERS
 from scenecol.media import remux
 from scenecol.media.film import Film
 from scenecol.media.find import find_films
@@ -254,3 +257,20 @@ def test_a_kill_leaves_the_film_whole_and_the_next_run_tidies_up(plain, tmp_path
         assert [found.path for found in find_films([tmp_path])] == [film]
     remux.embed(film, CHAPTERS, film, "matroska")
     assert remux.read_chapters(film) == CHAPTERS and list(tmp_path.iterdir()) == [film]
+
+
+@pytest.fixture(scope="module", params=["mkv", "mp4"])
+def tiny(request, tmp_path_factory):
+    return film_of_shots(tmp_path_factory.mktemp("tiny") / f"a.{request.param}", [3])
+
+
+@given(changes=st.dictionaries(st.integers(-1500, 800), st.integers(0, 255), max_size=4))
+def test_a_mutated_header_or_index_raises_only_our_errors(changes, tiny):
+    data, film = bytearray(tiny.read_bytes()), tiny.with_stem("mutated")
+    for position, value in changes.items():
+        data[position] = value
+    film.write_bytes(data)
+    try:
+        remux.embed(film, [(0, 0.04, "a"), (0.04, 0.12, "b")], film, MUXERS[film.suffix[1:]])
+    except ScenecolError:
+        assert film.read_bytes() == data

@@ -55,6 +55,8 @@ def _part(data: Bytes, start: int) -> Part:
         raise CannotSplice
     size = int.from_bytes(head[id_length : id_length + width]) ^ (1 << 7 * width)
     body = start + id_length + width
+    if body + size > len(data):
+        raise CannotSplice
     return Part(head[:id_length], start, body, body + size)
 
 
