@@ -50,7 +50,7 @@ class Film:
                 raise FilmError(f"{path}: is past the limit of {MAX_HOURS} hours. Split it.")
             samples = [_decode_alone(stream, packet) for packet in packets.keyframes]
             frame = next((frame for frame in samples if frame is not None), None)
-            quarter_turns = round(frame.rotation / 90) % 4 if frame else 0
+            quarter_turns = _quarter_turns(frame)
             sized = frame or stream.codec_context
             width, height = sized.width, sized.height
             width = round(width * fraction(stream.sample_aspect_ratio, default=1))
@@ -113,6 +113,13 @@ def _decode_alone(stream: av.VideoStream, packet: av.Packet) -> av.VideoFrame | 
         return None
     finally:
         decoder.flush_buffers()
+
+
+def _quarter_turns(frame: av.VideoFrame | None) -> int:
+    try:
+        return round(frame.rotation / 90) % 4 if frame else 0
+    except ValueError:  # A display matrix of zeros has no angle.
+        return 0
 
 
 def _entries(packets: Packets, clock: Clock) -> np.ndarray:

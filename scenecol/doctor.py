@@ -1,0 +1,104 @@
+"""Check an installation, and say how to mend what is wrong."""
+
+import importlib.metadata
+import platform
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from scenecol import __version__, files
+from scenecol.errors import OutputError, ScenecolError
+
+REINSTALL = "Install scenecol again, in a new virtual environment."
+
+
+class Finding(NamedTuple):
+    subject: str
+    is_sound: bool
+    detail: str
+
+
+def examine(model: Path | None = None) -> Iterator[Finding]:
+    """Try each part. This fetches the pretrained networks, so that later runs need no network."""
+    checks: dict[str, Callable[[], str]] = {
+        "scenecol": _versions,
+        "decoder": _decoder,
+        "device": _device,
+        "FAISS": _faiss,
+        "cache": _cache,
+        "model": partial(_model, model),
+        "tagger": _tagger,
+    }
+    for subject, check in checks.items():
+        try:
+            yield Finding(subject, True, check())
+        except ScenecolError as error:
+            yield Finding(subject, False, str(error))
+        except (ImportError, OSError) as error:
+            yield Finding(subject, False, f"{error}. {REINSTALL}")
+
+
+def _versions() -> str:
+    others = (f"{name} {importlib.metadata.version(name)}" for name in ("numpy", "torch", "timm"))
+    return f"{__version__} on Python {platform.python_version()}, {', '.join(others)}"
+
+
+def _decoder() -> str:
+    import av
+
+    from scenecol.media.decode import thread_count
+
+    return f"PyAV {av.__version__} with FFmpeg {av.ffmpeg_version_info}, {thread_count()} threads"
+
+
+def _device() -> str:
+    import torch
+
+    from scenecol.models.devices import pick_device
+
+    device = pick_device()
+    if device.type == "cuda":
+        return ", ".join(map(torch.cuda.get_device_name, range(torch.cuda.device_count())))
+    if device.type == "cpu" and shutil.which("nvidia-smi"):
+        return (
+            "cpu, though NVIDIA's tools are installed. To use a GPU, install a build of torch "
+            "for the CUDA version that nvidia-smi shows."
+        )
+    return device.type
+
+
+def _faiss() -> str:
+    from scenecol import neighbours
+
+    return f"{neighbours.faiss.__version__}, {neighbours.gpu_count()} GPUs"
+
+
+def _cache() -> str:
+    folder = files.cache_folder()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise OutputError(
+            f"{folder}: cannot be written ({error.strerror}). Set SCENECOL_CACHE to another folder."
+        ) from error
+    sizes = [path.stat().st_size for path in folder.glob("results/*.json")]
+    return f"{folder}, {len(sizes)} results in {sum(sizes) / 1e6:.1f} MB; it is safe to delete"
+
+
+def _model(folder: Path | None) -> str:
+    from scenecol.models.model import Model
+
+    model = Model.load(folder)
+    model.warm_up()
+    return f"{folder or 'default'}, reading {', '.join(model.encoders)}; ready for offline use"
+
+
+def _tagger() -> str:
+    from scenecol.models import tagger
+
+    tagger.Tagger()
+    return f"{tagger.BACKBONE}; ready for offline use"
