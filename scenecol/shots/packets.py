@@ -30,7 +30,7 @@ def surges(film: Film) -> np.ndarray:
     logs, is_key = np.log(sizes), np.isin(frames, film.entry_frames)
     result = np.full(film.frame_count, -9, np.float32)
     if is_key.mean() > 0.9:
-        result[frames[1:]] = ALL_INTRA_GAIN * np.abs(np.diff(logs))
+        result[frames[2:]] = ALL_INTRA_GAIN * np.abs(np.diff(logs[1:]))  # The first has headers.
     elif is_key.any():
         intra = np.interp(frames, frames[is_key], logs[is_key])[~is_key]
         frames, logs = frames[~is_key], logs[~is_key]
