@@ -20,6 +20,8 @@ DENSITIES = {"short": 15, "medium": 50, "expanded": 100}
 DEFAULT_DENSITY = "short"
 # A film this long or longer keeps under one frame in a hundred.
 LONG_SECONDS = 300
+# How many frames the network may be shown.
+MIN_CANDIDATES, CANDIDATES_PER_FRAME = 200, 4
 JPEG_QUALITY = 90
 
 
@@ -57,7 +59,8 @@ def summarize_film(
     check_density(density)
     material, reel = pipeline.scan(path, sound=False)
     film, timeline = reel.film, material.timeline
-    candidates = find_candidates(reel, timeline.shots)
+    limit = max(MIN_CANDIDATES, CANDIDATES_PER_FRAME * DENSITIES[density])
+    candidates = find_candidates(reel, timeline.shots, limit)
 
     from scenecol.summary.views import pick_views
 

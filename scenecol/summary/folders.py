@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from scenecol import batch, files, progress
-from scenecol.dispatch import _expand
+from scenecol.dispatch import expand
 from scenecol.errors import FormatError, ModelError, UsageError
 from scenecol.export.jobs import check_writable
 from scenecol.library.store import Outcome
@@ -42,7 +42,7 @@ def summarize(
 ) -> Outcome:
     """Write a folder in `out` for each film. Without `force`, those that are done are skipped."""
     summary.check_density(density)
-    films, _ = _expand(map(Path, [inputs] if isinstance(inputs, str | Path) else inputs))
+    films, _ = expand(map(Path, [inputs] if isinstance(inputs, str | Path) else inputs))
     check_writable(Path(out, summary.RECORD))
     outcome, jobs = Outcome(), []
     with progress.task("Looking for finished summaries", len(films)) as advance:

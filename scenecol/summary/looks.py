@@ -48,7 +48,7 @@ class Looks:
             raise ModelError(f"{folder}: holds nothing that the model reads. Use another model.")
         if unread := len(films) - len(readable):
             log.warning(f"{folder}: {unread} films lack what the model reads, and are left out.")
-        self._index, self._films = self._updated_index(readable)
+        self._index, self._films, self.added = self._updated_index(readable)
         self._first_shots = np.cumsum([0, *(film.shot_count for film in self._films)])
 
     def of_picture(self, jpeg: bytes) -> Rows:
@@ -104,8 +104,13 @@ class Looks:
 
         return film.embeddings(f"keyframes-{self._hashes[encoder]}", each_keyframe)
 
-    def _updated_index(self, films: dict[str, StoredFilm]) -> tuple[Index, list[StoredFilm]]:
-        """New films join the stored index. After any other change, it is built again."""
+    def _updated_index(
+        self, films: dict[str, StoredFilm]
+    ) -> tuple[Index, list[StoredFilm], list[StoredFilm]]:
+        """The index, its films in order, and the new among them.
+
+        New films join the stored index. After any other change, it is built again.
+        """
         path, encoders = self._folder / INDEX, list(self._hashes.values())
         stamps = {film_id: _stamp(film) for film_id, film in films.items()}
         rows = self._rows_per_shot * sum(film.shot_count for film in films.values())
@@ -130,7 +135,7 @@ class Looks:
                 index.save(path, {"encoders": encoders, "films": held})
             except OutputError as error:
                 log.warning(f"The index will be built again next time. {error}")
-        return index, [films[film_id] for film_id in held]
+        return index, [films[film_id] for film_id in held], new
 
     def _blocks(self, films: Sequence[StoredFilm], title: str) -> Iterator[Rows]:
         with progress.task(title, sum(film.shot_count for film in films)) as advance:

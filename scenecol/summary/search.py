@@ -140,7 +140,7 @@ class Searcher:
         return Hit(film, shot, *self._places(film)[shot].tolist(), round(score, 4), keyframe)
 
     def _places(self, film: StoredFilm) -> np.ndarray:
-        """(shots,) of PLACE. A film is segmented when it is first found, and not again."""
+        """(shots,) of PLACE, which the library keeps."""
 
         def segment() -> np.ndarray:
             result = self._segmenter.segment_stored(film, Selection())
@@ -162,7 +162,12 @@ class Searcher:
         from scenecol.summary.looks import Looks
 
         segmenter = self._segmenter
-        return Looks(self._library.folder, self._films, segmenter.model, segmenter.device)
+        looks = Looks(self._library.folder, self._films, segmenter.model, segmenter.device)
+        with progress.task("Finding scenes", len(looks.added)) as advance:
+            for film in looks.added:  # Now, so that no later query waits for it.
+                self._places(film)
+                advance(1)
+        return looks
 
     @cached_property
     def _guesses(self) -> tuple[list[StoredFilm], np.ndarray, np.ndarray]:
