@@ -27,6 +27,8 @@ _HOMES = {
     "tag": "summary.tags",
     "search": "summary.search",
     "Searcher": "summary.search",
+    "finetune": "train.finetuning",
+    "evaluate": "train.evaluation",
     "Library": "library",
     "ingest_films": "ingest",
     "import_features": "library.features",

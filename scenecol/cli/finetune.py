@@ -46,7 +46,7 @@ def finetune(
 @click.option(
     "--split",
     metavar="NAME",
-    help="A split, or all.  [default: test if there is one; never films the model was trained on]",
+    help="A split, or all.  [default: the films that the model was not trained on]",
 )
 @click.option(
     "-o", "outputs", multiple=True, type=Path, metavar="PATH", help="A .json or .html report."
@@ -67,6 +67,7 @@ def evaluate(
 
     report.check_outputs(outputs, force)
     result = evaluation.evaluate(library, model, split, device)
-    report.write(result, outputs)
-    if Path("-") not in outputs:
+    for path in outputs:
+        report.write(result, path)
+    if report.STANDARD_OUTPUT not in outputs:
         click.echo("\n".join(map(printable, report.table(result))))

@@ -15,11 +15,11 @@ from torch import nn
 from scenecol.errors import ModelError
 from scenecol.files import write_bytes, write_record
 from scenecol.material import Material
-from scenecol.models import picture, sound, sound_network  # noqa: F401  (they register their kinds)
+from scenecol.models import picture, similarity_head, sound, sound_network  # noqa: F401  (kinds)
 from scenecol.models.devices import Device, pick_device
 from scenecol.models.encoder import Embeddings, Encoder, ImportedFeatures
 from scenecol.models.folder import DESCRIPTION, FORMAT, VERSION, WEIGHTS, describe, locate
-from scenecol.models.heads import HEADS, Head
+from scenecol.models.heads import Head
 from scenecol.scenes import Selection
 from scenecol.timeline import Segmentation, Shot
 
@@ -33,7 +33,7 @@ class Model:
     Attributes:
         encoders: one for each modality. A film needs only some of them: it may be silent.
         any_features: also read whichever imported features a film has.
-        trained_on: the films whose labels shaped the head or the threshold.
+        trained_on: the films, by id or by name, whose labels shaped the head or the threshold.
         notes: how the model was made, as JSON values.
     """
 
@@ -53,7 +53,7 @@ class Model:
             head = dict(record["head"])
             model = cls(
                 {name: Encoder.build(**settings) for name, settings in record["encoders"].items()},
-                HEADS[head.pop("kind")](**head),
+                Head.kinds[head.pop("kind")](**head),
                 float(record["threshold"]),
                 bool(record["any_features"]),
                 tuple(map(str, record["trained_on"])),
@@ -97,21 +97,28 @@ class Model:
         """Keep the head, and read these modalities alone."""
         return replace(self, encoders=encoders, any_features=False)
 
-    def encoders_for(self, material: Material) -> dict[str, Encoder]:
-        """Return the encoders that can read this film; there is at least one."""
+    def has_seen(self, film_id: str, name: str) -> bool:
+        return film_id in self.trained_on or name in self.trained_on
+
+    def readers(self, material: Material) -> dict[str, Encoder]:
+        """Return the encoders that can read this film."""
         found = {name: e for name, e in self.encoders.items() if e.can_read(material)}
         if self.any_features:
             for name, rows in material.features.items():
                 key = f"imported {name}" if name in found else name
                 found[key] = ImportedFeatures(name, rows.shape[1])
-        if not found:
-            raise self._cannot_read(material.timeline.source)
+        return found
+
+    def encoders_for(self, material: Material) -> dict[str, Encoder]:
+        """Return the `readers` of a film, or refuse it if there is none."""
+        if not (found := self.readers(material)):
+            raise self.cannot_read(material.timeline.source)
         return found
 
     def check_reads_video(self, source: Path) -> None:
         """Refuse a video before it is decoded, if the model reads only imported features."""
         if all(isinstance(encoder, ImportedFeatures) for encoder in self.encoders.values()):
-            raise self._cannot_read(source)
+            raise self.cannot_read(source)
 
     def warm_up(self, device: Device = None) -> None:
         """Load the backbones now, for instance in a thread while a film is decoded."""
@@ -126,9 +133,8 @@ class Model:
         """Return (shots - 1,): the probability that each cut ends a scene."""
         if len(shots) < 2:
             return np.zeros(0)
-        with torch.no_grad():
-            logits = self.head.predict(self.head.prepare(embeddings, shots))
-        return logits.double().sigmoid().numpy().round(SCORE_DECIMALS)
+        film = self.head.prepare(embeddings, shots)
+        return self.head.score(film, len(shots), list(embeddings)).round(SCORE_DECIMALS)
 
     def segment(
         self, material: Material, device: Device = None, embeddings: Embeddings | None = None
@@ -141,7 +147,7 @@ class Model:
     def _modules(self) -> nn.Module:
         return nn.ModuleDict({"encoders": nn.ModuleList(self.encoders.values()), "head": self.head})
 
-    def _cannot_read(self, source: Path) -> ModelError:
+    def cannot_read(self, source: Path) -> ModelError:
         wanted = " or ".join(dict.fromkeys(encoder.reads for encoder in self.encoders.values()))
         return ModelError(
             f"{source}: the model reads {wanted}, which this film lacks. "

@@ -1,0 +1,161 @@
+"""Remake the shipped model: python scripts/train_head.py SCENE_FEATURES [KEY=VALUE]...
+
+It cross-validates the recipe by film beside a logistic baseline, calibrates the threshold on those
+held-out scores, and then trains on every film but Big Buck Bunny, which is left for checks.
+"""
+
+import argparse
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.stats import rankdata
+from sklearn.linear_model import LogisticRegression
+
+from scenecol import config, metrics
+from scenecol.library.features import read_features
+from scenecol.models.folder import DEFAULT_MODEL
+from scenecol.models.heads import unit_length
+from scenecol.models.model import Model
+from scenecol.models.picture import Colour, FrozenBackbone
+from scenecol.models.similarity_head import SimilarityHead
+from scenecol.models.sound import SoundStatistics
+from scenecol.train.examples import LabelledFilm
+from scenecol.train.fitting import Learner
+from scenecol.train.settings import Settings
+
+RECIPE = ["head=similarity", "epochs=40", "balance=0"]
+FOLDS = 4
+NEVER_SHIPPED = "ovsd-big-buck-bunny"
+SCORED_ON = ("vgg19", "hue")
+BASELINE_WINDOWS = (1, 2, 3, 5, 8, 14)
+DATASETS = {"All": "", "BBC": "bbc", "OVSD": "ovsd", "RAI": "rai"}
+
+
+class Films:
+    """The features, shots and labels of a folder of .npz files, each by the film's name."""
+
+    def __init__(self, folder):
+        self.features, self.shots, self.truth = {}, {}, {}
+        for path in sorted(folder.glob("*.npz")):
+            material, labels = read_features(path, {})
+            self.features[path.stem] = dict(material.features)
+            self.shots[path.stem], self.truth[path.stem] = (
+                material.timeline.shots,
+                labels.boundaries,
+            )
+        self.scored = [name for name in self.features if SCORED_ON[0] in self.features[name]]
+        names = list(dict.fromkeys([*self.scored, *self.features]))
+        held_out = [names[fold::FOLDS] for fold in range(FOLDS)]
+        self.folds = [([name for name in names if name not in out], out) for out in held_out]
+
+    def read(self, name, modalities):
+        return {key: rows for key, rows in self.features[name].items() if key in modalities}
+
+    def row(self, title, scores, threshold=None):
+        """For each dataset, the mean AP over its films and, given a threshold, the pooled F1."""
+        cells = []
+        for prefix in DATASETS.values():
+            names = [name for name in self.scored if name in scores and name.startswith(prefix)]
+            aps = [metrics.average_precision(self.truth[name], scores[name]) for name in names]
+            cells.append(f"{100 * metrics.mean_of_films(aps):.1f}")
+            if threshold:
+                truth, found = self.pooled({name: scores[name] > threshold for name in names})
+                cells[-1] += f" / {100 * metrics.f1(truth, found):.1f}"
+        print("|", " | ".join([title, *cells]), "|", flush=True)
+
+    def pooled(self, scores):
+        return np.concatenate([self.truth[name] for name in scores]), np.hstack([*scores.values()])
+
+
+def train(head, films, names, settings):
+    examples = [
+        LabelledFilm.of(head, films.features[name], films.shots[name], films.truth[name])
+        for name in names
+    ]
+    learner = Learner(head, examples, settings)
+    for epoch in range(settings.epochs):
+        learner.train_epoch(epoch)
+    return learner.head.eval()
+
+
+def train_model(films, names, settings):
+    torch.manual_seed(settings.seed)
+    head = train(SimilarityHead(**asdict(settings.similarity)), films, names, settings)
+    encoders = {"picture": FrozenBackbone(), "colour": Colour(), "sound": SoundStatistics()}
+    return Model(encoders, head, 0.5, any_features=True, trained_on=tuple(sorted(names)))
+
+
+def held_out_scores(films, models, modalities=SCORED_ON):
+    return {
+        name: model.score(embeddings, films.shots[name])
+        for model, (_, held_out) in zip(models, films.folds, strict=True)
+        for name in held_out
+        if name in films.scored and (embeddings := films.read(name, modalities))
+    }
+
+
+def baseline_cues(rows):
+    """Similarity across and within windows around each cut, ranked within the film."""
+    vectors = unit_length(unit_length(rows) - unit_length(rows).mean(axis=0))
+    cuts, cues = np.arange(1, len(rows)), []
+    for side in BASELINE_WINDOWS:
+        padded = np.pad(vectors @ vectors.T, side, constant_values=np.nan)
+        maps = sliding_window_view(padded, (2 * side, 2 * side))[cuts, cuts]
+        across = maps[:, :side, side:]
+        within = [np.nanmean(m, (1, 2)) for m in (maps[:, :side, :side], maps[:, side:, side:])]
+        mean = np.nanmean(across, (1, 2))
+        cues += [mean, np.nanmax(across, (1, 2)), np.mean(within, axis=0) - mean]
+    return rankdata(cues, axis=1).T / len(rows) - 0.5
+
+
+def baseline_scores(films):
+    """Logistic regression on the same folds. A film without hue gives VGG19 in its place."""
+    cues, scores = {}, {}
+    for name in films.scored:
+        features = films.features[name]
+        cues[name] = np.hstack(
+            [baseline_cues(features.get(k, features["vgg19"])) for k in SCORED_ON]
+        )
+    for training, held_out in films.folds:
+        known = [name for name in training if name in cues]
+        truth = np.concatenate([films.truth[name] for name in known])
+        regression = LogisticRegression().fit(np.vstack([cues[name] for name in known]), truth)
+        scores |= {n: regression.predict_proba(cues[n])[:, 1] for n in held_out if n in cues}
+    return scores
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("features", type=Path)
+    parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE")
+    parser.add_argument("--out", type=Path, default=DEFAULT_MODEL)
+    parser.add_argument("--folds", type=Path, help="keep each fold's model here, for study_head.py")
+    arguments = parser.parse_intermixed_args()
+    settings = config.load(Settings, None, RECIPE + arguments.overrides, command="finetune")
+    films = Films(arguments.features)
+
+    models = [train_model(films, training, settings) for training, _ in films.folds]
+    print("| Mean AP / F1 |", " | ".join(DATASETS), "|")
+    for title, scores in {
+        "Logistic": baseline_scores(films),
+        "Ours": held_out_scores(films, models),
+    }.items():
+        threshold = round(metrics.best_threshold(*films.pooled(scores)), 2)
+        films.row(f"{title}, threshold {threshold}", scores, threshold)
+
+    def save(model, folder):
+        Model(**vars(model) | {"threshold": threshold}).save(folder)
+
+    for number, model in enumerate(models if arguments.folds else []):
+        save(model, arguments.folds / str(number))
+    save(
+        train_model(films, [n for n in films.features if n != NEVER_SHIPPED], settings),
+        arguments.out,
+    )
+
+
+if __name__ == "__main__":
+    main()
