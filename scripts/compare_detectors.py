@@ -35,7 +35,7 @@ def pyscenedetect(detector: str) -> Finder:
     import scenedetect
 
     def find(film: Path) -> list[Transition]:
-        shots = scenedetect.detect(str(film), getattr(scenedetect, detector)(), backend="pyav")
+        shots = scenedetect.detect(str(film), getattr(scenedetect, detector)())
         return [Transition.cut(start.frame_num) for start, _ in shots[1:]]
 
     return find

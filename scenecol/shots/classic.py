@@ -15,15 +15,19 @@ from scenecol.timeline import Transition, TransitionKind
 Span = tuple[int, int]
 
 MAX_GRADUAL_SECONDS = 4.0
-FLASH_SECONDS = 0.25
-FLASH_RETURN = 0.5
-SAME_VIEW_CUT = 0.9
-SAME_VIEW_MIX = 0.7
-MAX_STRAY = 0.1
+# In a flash, the picture soon comes back to within this share of the change.
+FLASH_SECONDS, FLASH_RETURN = 0.25, 0.6
+# Ends with more likeness than this show one view.
+SAME_VIEW_CUT, SAME_VIEW_MIX, SAME_VIEW_FLASH = 0.9, 0.8, 0.4
+# A fade drains the contrast to this share of its ends'.
+DIP = 0.4
+# A step with this share of all the change is a cut.
 CUT_SHARE = 0.8
+# A mix keeps each pixel between its two ends. Movement strays by more than this share.
+MAX_STRAY = 0.14
+# A mix starts and ends this near to its two shots.
 TRIM = 0.03
 WIPE_SHARE = 0.8
-SAME_VIEW_FLASH = 0.4
 
 
 class Classic(ABC):
@@ -61,8 +65,8 @@ def review(samples: Samples, before: int, after: int) -> tuple[TransitionKind, i
     around, blank = halved(thumbnails), is_blank(thumbnails[reach:-reach])
     pictures, old, new = around[reach:-reach], around[: reach + 1], around[-reach - 1 :]
     whole = _change(old[-1], new[0])
-    is_dip = blank.any() and not (blank[0] or blank[-1]) and after - before > reach
-    if is_dip:
+    contrast = _contrast(pictures)
+    if after - before > reach and contrast.min() < DIP * min(contrast[0], contrast[-1]) - 0.5:
         return "fade", before, after
     for end, others in ((old[-1], new), (new[0], old)):
         is_back = _change(end, others) <= FLASH_RETURN * whole
@@ -95,6 +99,12 @@ def _mix(pictures: np.ndarray, before: int) -> tuple[TransitionKind, int, int]:
 
 def _change(before: np.ndarray, after: np.ndarray) -> np.ndarray:
     return np.abs(after - before).mean(axis=(-3, -2, -1))
+
+
+def _contrast(pictures: np.ndarray) -> np.ndarray:
+    """Between the quartiles, so that a logo or a caption on black counts for nothing."""
+    greys = np.sort(luma(pictures).reshape(len(pictures), -1))
+    return greys[:, -greys.shape[1] // 4] - greys[:, greys.shape[1] // 4]
 
 
 def _likeness(before: np.ndarray, after: np.ndarray) -> np.ndarray:

@@ -16,10 +16,10 @@ FEW_PIXELS = 30
 @dataclass(frozen=True)
 class Edge(TwinThreshold):
     cut_floor: float = 0.1
-    cut_ratio: float = 1.5
+    cut_ratio: float = 1.2
     low_floor: float = 0.05
-    low_ratio: float = 1.2
-    high: float = 0.3
+    low_ratio: float = 1.9
+    high: float = 0.38
 
     def describe(self, pictures: np.ndarray) -> np.ndarray:
         """(pictures, 2, pixels) bool: the edges, and what lies further than a pixel from any."""

@@ -14,11 +14,11 @@ LEVELS = np.array([-0.9, -0.45, 0, 0.45, 0.9], np.float32) + 0.1
 
 @dataclass(frozen=True)
 class Entropy(TwinThreshold):
-    cut_floor: float = 0.1
-    cut_ratio: float = 1.5
-    low_floor: float = 0.05
+    cut_floor: float = 0.0094
+    cut_ratio: float = 1.2
+    low_floor: float = 0.064
     low_ratio: float = 1.2
-    high: float = 0.3
+    high: float = 0.77
 
     def describe(self, pictures: np.ndarray) -> np.ndarray:
         return LEVELS.searchsorted(standardised(halved(luma(pictures))))

@@ -21,8 +21,8 @@ from scenecol.timeline import Transition
 
 FORMAT, VERSION = "scenecol.kernel", 1
 NORMAL, CUT, GRADUAL = range(3)
-# As in the paper, nine in ten of the gaps that lie within a shot are left out.
-NORMAL_SHARE = 0.1
+# The share of each class that is kept. The paper too drops nine in ten of the normal gaps.
+KEPT = np.array([0.1, 1, 0.2])
 SMOOTHING = 5
 
 
@@ -82,7 +82,7 @@ def fit(labelled: Iterable[tuple[Samples, Sequence[Transition]]], settings: Sett
     examples, kept_classes = [], []
     for samples, transitions in labelled:
         classes = classes_of(samples, transitions)
-        is_kept = (classes != NORMAL) | (random.random(len(classes)) < NORMAL_SHARE)
+        is_kept = random.random(len(classes)) < KEPT[classes]
         examples.append(describe(samples, settings.lag, matrix)[is_kept].astype(np.float16))
         kept_classes.append(classes[is_kept])
     classes = np.concatenate(kept_classes)

@@ -9,6 +9,7 @@ from scenecol.errors import UsageError
 from scenecol.shots.features import Samples, histogram_distance, yuv_histograms
 
 GRID = 4
+STILL = 0.15
 NEIGHBOURS = 11
 CHOICES: dict[str, Sequence[object]] = {
     "kernel": ("ss", "dcs", "row", "cs", "fs"),
@@ -68,8 +69,9 @@ def reduction(settings: Settings) -> np.ndarray:
     """
     lag = settings.lag
     if settings.features == "raw":
-        is_used = weights(settings.kernel, lag, lag) != 0
-        one = np.eye(len(is_used))[:, is_used]
+        # Far pairs are many. Untapered, they would outweigh those that show where a cut lies.
+        early, late = np.array(np.triu_indices(2 * lag, 1)) - lag
+        one = np.diag(1 / np.maximum(-early, late + 1))[:, weights(settings.kernel, lag, lag) != 0]
     else:
         one = np.stack([weights(settings.kernel, lag, s) for s in range(2, lag + 1)], axis=1)
     both = np.kron(np.eye(2), one)
@@ -80,7 +82,7 @@ def reduction(settings: Settings) -> np.ndarray:
 
 
 def pair_distances(samples: Samples, gaps: np.ndarray, lag: int) -> np.ndarray:
-    """(gaps, 2 * pairs) for consecutive gaps: of the whole picture's histogram, then its blocks'."""
+    """(gaps, 2 * pairs) for consecutive gaps: by global histograms, then by those of blocks."""
     cells = yuv_histograms(samples.pictures(np.arange(gaps[0] + 1 - lag, gaps[-1] + 1 + lag)), GRID)
     apart = np.zeros((len(cells), 2, 2 * lag), np.float32)
     for which, looks in enumerate([cells.mean(axis=1, keepdims=True), cells]):
@@ -88,5 +90,6 @@ def pair_distances(samples: Samples, gaps: np.ndarray, lag: int) -> np.ndarray:
             apart[:-step, which, step] = histogram_distance(looks[:-step], looks[step:])
     early, late = np.triu_indices(2 * lag, 1)
     pairs = apart[np.arange(len(gaps))[:, None] + early, :, late - early]
-    # The root keeps a faint cut nearer to other cuts than to a still picture.
-    return np.sqrt(pairs).swapaxes(1, 2).reshape(len(gaps), -1)
+    # Pattern counts for more than size, so a faint cut lies nearer to cuts than to movement.
+    roots = np.sqrt(pairs).swapaxes(1, 2).reshape(len(gaps), -1)
+    return roots / (roots.mean(axis=1, keepdims=True) + STILL)

@@ -14,11 +14,11 @@ REACH_DOWN, REACH_ACROSS = 2, 3
 
 @dataclass(frozen=True)
 class Motion(TwinThreshold):
-    cut_floor: float = 0.1
+    cut_floor: float = 0.12
     cut_ratio: float = 1.5
-    low_floor: float = 0.05
+    low_floor: float = 0.08
     low_ratio: float = 1.2
-    high: float = 0.3
+    high: float = 0.48
 
     def describe(self, pictures: np.ndarray) -> np.ndarray:
         return standardised(halved(luma(pictures)))

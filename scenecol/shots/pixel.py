@@ -10,11 +10,11 @@ from scenecol.shots.thresholds import TwinThreshold
 
 @dataclass(frozen=True)
 class Pixel(TwinThreshold):
-    cut_floor: float = 0.1
+    cut_floor: float = 0.12
     cut_ratio: float = 1.5
     low_floor: float = 0.05
-    low_ratio: float = 1.2
-    high: float = 0.3
+    low_ratio: float = 1.9
+    high: float = 0.38
 
     def describe(self, pictures: np.ndarray) -> np.ndarray:
         return halved(pictures).reshape(len(pictures), -1)

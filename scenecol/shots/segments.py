@@ -29,8 +29,8 @@ class Segmented(Classic):
     In quick cutting that mean is itself a cut's, so a distance of `certain` always passes.
     """
 
-    spread: float = 0.0
-    certain: float = 0.3
+    spread: float = 0.5
+    certain: float = 0.24
 
     @abstractmethod
     def examine(self, samples: Samples, candidates: list[Span]) -> list[Span]: ...

@@ -20,13 +20,13 @@ class Svd(Segmented):
     """A cut is a sudden turn of the reduced histogram; see `peaks` for its two constants.
 
     In a gradual transition, a picture is first like one end, then like both, then like the other.
-    The ends must be `apart`, and at most the share `abnormal` of the way may run backwards.
+    The ends must be `apart`, and the steps back may sum to at most `abnormal` times that.
     """
 
-    cut_floor: float = 0.1
-    cut_ratio: float = 1.5
-    apart: float = 0.2
-    abnormal: float = 0.3
+    cut_floor: float = 0.33
+    cut_ratio: float = 0.96
+    apart: float = 0.82
+    abnormal: float = 1.2
 
     def examine(self, samples: Samples, candidates: list[Span]) -> list[Span]:
         spans = []

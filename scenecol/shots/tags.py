@@ -24,10 +24,10 @@ class Tags(Segmented):
     its ends have more tags in common than `cut_shared` or `gradual_shared`.
     """
 
-    cut_floor: float = 0.1
+    cut_floor: float = 0.12
     cut_ratio: float = 1.5
-    apart: float = 0.3
-    cut_shared: int = 3
+    apart: float = 0.48
+    cut_shared: int = 4
     gradual_shared: int = 2
 
     def __post_init__(self) -> None:

@@ -9,9 +9,9 @@ from scenecol.shots.classic import Classic, Span
 from scenecol.shots.features import Measure, Samples, runs
 
 PEAK_SECONDS = 0.3
-# High enough to see the movement in animation, where two steps in three may be nil.
-PEAK_PERCENTILE = 70
-DRIFT_SECONDS = 0.2
+# High enough to see the movement in animation, where each drawing is held for several frames.
+PEAK_PERCENTILE = 85
+DRIFT_SECONDS = 0.35
 CALM_SECONDS = 2.0
 CALM_PERCENTILE = 30
 
