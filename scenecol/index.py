@@ -62,7 +62,7 @@ class Index:
     def save(self, path: Path, fields: Mapping[str, Any]) -> None:
         """Write a line of JSON that says what the rows are, then FAISS's own bytes."""
         record = {"format": FORMAT, "version": VERSION, **fields}
-        with files.atomic(path) as partial, partial.open("wb") as file:
+        with files.atomic(path, tidy=True) as partial, partial.open("wb") as file:
             file.write(json.dumps(record).encode() + b"\n")
             try:
                 faiss.write_index(self._faiss, faiss.PyCallbackIOWriter(file.write))
@@ -74,7 +74,8 @@ class Index:
         """What `save` wrote, or None if the file is missing or damaged."""
         try:
             with path.open("rb") as file:
-                record = files.check_format(json.loads(file.readline()), FORMAT, VERSION, path)
+                record = dict(json.loads(file.readline()))
+                files.check_format(record, FORMAT, VERSION, path)
                 return cls(faiss.read_index(faiss.PyCallbackIOReader(file.read))), record
-        except (OSError, ValueError, RuntimeError, MemoryError):
+        except (OSError, ValueError, TypeError, RuntimeError, MemoryError):
             return None

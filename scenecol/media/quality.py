@@ -1,7 +1,5 @@
 """How good a frame is to look at: the strength of its edges, away from borders and logos."""
 
-from collections.abc import Iterable
-
 import numpy as np
 from PIL import Image
 
@@ -34,8 +32,3 @@ def sharpness(grey: np.ndarray) -> float:
     edges = canny(grey[None], WEAK_EDGE, STRONG_EDGE)[0]
     slope = np.hypot(*np.gradient(grey.astype(np.float32)))
     return float((slope * edges)[FOCUS].mean())
-
-
-def best_picture(pictures: Iterable[Image.Image]) -> int:
-    """The position of the sharpest."""
-    return int(np.argmax([sharpness(small_grey(picture)) for picture in pictures]))

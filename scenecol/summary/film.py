@@ -1,5 +1,6 @@
 """One film's summary: choosing its frames, and the folder that holds them."""
 
+import re
 import shutil
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
@@ -16,6 +17,7 @@ from scenecol.timecode import format_time
 
 FORMAT, VERSION = "scenecol.summary", 1
 RECORD, SHEET, FRAMES = "summary.json", "sheet.jpg", "frames"
+FRAME_NAME = re.compile(r"\d\d-\d\d-\d\d\.\d{3}_\d+\.jpg")
 DENSITIES = {"short": 15, "medium": 50, "expanded": 100}
 DEFAULT_DENSITY = "short"
 # A film this long or longer keeps under one frame in a hundred.
@@ -60,13 +62,13 @@ def summarize_film(
     material, reel = pipeline.scan(path, sound=False)
     film, timeline = reel.film, material.timeline
     limit = max(MIN_CANDIDATES, CANDIDATES_PER_FRAME * DENSITIES[density])
-    candidates = find_candidates(reel, timeline.shots, limit)
+    views = find_candidates(reel, timeline.shots, limit)
+    if len(views) > 1:
+        from scenecol.summary.views import pick_views
 
-    from scenecol.summary.views import pick_views
-
-    hundredth = (film.frame_count * max(1, LONG_SECONDS / timeline.duration) - 1) // 100
-    count = min(DENSITIES[density], max(int(hundredth), DENSITIES["short"]))
-    views = pick_views(reel, candidates, count, device)
+        hundredth = (film.frame_count * max(1, LONG_SECONDS / timeline.duration) - 1) // 100
+        count = min(DENSITIES[density], max(int(hundredth), DENSITIES["short"]))
+        views = pick_views(reel, views, count, device)
     jpegs = _full_size(film, [view.frame for view in views])
     frames = tuple(
         Frame(round(float(film.times[view.frame]), 6), view.frame, view.shot, jpegs[view.frame])

@@ -42,6 +42,10 @@ def summarize(
 ) -> Outcome:
     """Write a folder in `out` for each film. Without `force`, those that are done are skipped."""
     summary.check_density(density)
+    if device and not ray:
+        from scenecol.models.devices import pick_device
+
+        pick_device(device)
     films, _ = expand(map(Path, [inputs] if isinstance(inputs, str | Path) else inputs))
     check_writable(Path(out, summary.RECORD))
     outcome, jobs = Outcome(), []
@@ -104,14 +108,12 @@ def _is_due(job: _Job, force: bool) -> bool:
         raise FormatError(
             f"{job.folder}: holds a summary of another film or density. Give --force to replace it."
         )
-    strangers = {name for name in held if name[0] != "."} - {
-        summary.RECORD,
-        summary.SHEET,
-        summary.FRAMES,
-    }
-    if strangers or not path.exists():
+    ours = {summary.RECORD, summary.SHEET, summary.FRAMES} if path.exists() else set()
+    frames = (frame.name for frame in job.folder.glob(f"{summary.FRAMES}/*"))
+    others = (held - ours) | {name for name in frames if not summary.FRAME_NAME.fullmatch(name)}
+    if strangers := [name for name in others if not (ours and name.startswith("."))]:
         raise FormatError(
-            f"{job.folder}: holds {min(strangers or held)}, which is no part of a summary. "
+            f"{job.folder}: holds {min(strangers)}, which is no part of a summary. "
             "Move it, or give another --out."
         )
     return True

@@ -27,8 +27,6 @@ def pick_views(
     reel: Reel, candidates: Sequence[Candidate], count: int, device: str | None = None
 ) -> list[Candidate]:
     """Up to `count` candidates that all differ and together stand for the rest, in order."""
-    if len(candidates) < 2:
-        return list(candidates)
     box = bar_free_box(reel)
     jpegs = [to_jpeg(reel.still(candidate.frame).crop(box)) for candidate in candidates]
     content, colour = (

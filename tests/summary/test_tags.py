@@ -1,0 +1,81 @@
+import json
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from PIL import Image
+from sklearn.datasets import load_sample_image
+
+import scenecol
+from scenecol.cli.archive import tag as tag_command
+from scenecol.errors import UsageError
+from scenecol.pipeline import extract
+from scenecol.summary.tags import TABLE, classes, classes_called
+from tests.films import write_film
+from tests.libraries import feature_library
+
+
+@pytest.fixture(scope="module")
+def photographs(tmp_path_factory):
+    """Three shots: a flower, plain grey, and a temple by a lake."""
+    flower, temple = (
+        np.asarray(Image.fromarray(load_sample_image(name)).resize((336, 224)))
+        for name in ("flower.jpg", "china.jpg")
+    )
+    pictures = [flower] * 30 + [np.full_like(flower, 128)] * 30 + [temple] * 30
+    return write_film(tmp_path_factory.mktemp("tags") / "photographs.mp4", pictures)
+
+
+def test_shots_get_sure_tags_and_scenes_gather_their_labels(photographs, tmp_path):
+    result = CliRunner().invoke(tag_command, [str(photographs), "-o", str(tmp_path / "a.json")])
+    assert result.exit_code == 0, result.exception
+    record = json.loads((tmp_path / "a.json").read_text())
+    flower, grey, _ = record["shots"]
+    assert (flower["tags"], flower["labels"]) == (["daisy"], ["angiosperm"])
+    assert grey["tags"] == grey["labels"] == []
+    for scene in record["scenes"]:
+        shots = record["shots"][scene["first_shot"] : scene["last_shot"] + 1]
+        assert set(scene["labels"]) == {label for shot in shots for label in shot["labels"]}
+
+
+def test_a_library_gives_the_same_tags_and_is_searched_by_them(photographs, tmp_path):
+    library = scenecol.Library.create(tmp_path / "library")
+    library.add("id", extract(photographs), Path(photographs.name))
+    printed = CliRunner().invoke(tag_command, [str(library.folder), "--no-scenes", "-o", "-"])
+    direct = scenecol.tag(photographs, scenes=False)
+    assert not direct.scenes
+    assert [tuple(shot["tags"]) for shot in json.loads(printed.stdout)["shots"]] == [
+        shot.tags for shot in direct.shots
+    ]
+    searcher = scenecol.Searcher(library)
+    for word in ("daisy", "Daisies", "angiosperm", "flower"):
+        assert [(hit.shot, hit.scene) for hit in searcher.search(word)] == [(0, 1)]
+    assert searcher.search("submarine") == []
+
+
+def test_a_film_without_pictures_is_told_apart(tmp_path, caplog):
+    library = feature_library(tmp_path, films=1)
+    assert (
+        CliRunner().invoke(tag_command, [str(library.folder)], standalone_mode=False).return_value
+    )
+    assert "no pictures" in caplog.text
+
+
+def test_labels_are_grandparents_and_broader_terms_find_their_classes():
+    labels = {one.tag: one.label for one in classes()}
+    assert (labels["goldfish"], labels["sports car"]) == ("cypriniform fish", "motor vehicle")
+    assert len(classes_called("dogs")) == 118
+    assert classes_called(" Golden_Retriever") == [207]
+    with pytest.raises(UsageError, match="giant panda"):
+        classes_called("giant pnda")
+
+
+def test_the_script_remakes_the_shipped_table(tmp_path):
+    script = runpy.run_path(str(Path(__file__).parents[2] / "scripts" / "wordnet_table.py"))
+    if not script["NOUNS"].exists():
+        pytest.skip("needs WordNet: install Debian's wordnet-base")
+    script["main"](tmp_path)
+    for name in (TABLE.name, "LICENSE"):
+        assert (tmp_path / name).read_bytes() == TABLE.with_name(name).read_bytes()
