@@ -84,7 +84,11 @@ def train(head, films, names, settings):
 def train_model(films, names, settings):
     torch.manual_seed(settings.seed)
     head = train(SimilarityHead(**asdict(settings.similarity)), films, names, settings)
-    encoders = {"picture": FrozenBackbone(), "colour": Colour(), "sound": SoundStatistics()}
+    encoders = {
+        "picture": FrozenBackbone(size=(56, 98), blocks=8),
+        "colour": Colour(),
+        "sound": SoundStatistics(),
+    }
     return Model(encoders, head, 0.5, any_features=True, trained_on=tuple(sorted(names)))
 
 

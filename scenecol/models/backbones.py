@@ -11,7 +11,7 @@ from torch import nn
 
 from scenecol import progress
 from scenecol.errors import ModelError
-from scenecol.models.dinov2 import Dinov2
+from scenecol.models.dinov2 import BLOCKS, Dinov2
 
 DEFAULT_BACKBONE = "vit_small_patch14_dinov2.lvd142m"
 REVISIONS = {
@@ -88,13 +88,13 @@ def create_backbone(
 
 @cache
 def frozen_backbone(
-    name: str, revision: str, size: tuple[int, int], device: torch.device
+    name: str, revision: str, size: tuple[int, int], device: torch.device, blocks: int | None = None
 ) -> nn.Module:
     """Load a pretrained network, once for each process."""
     weights = weights_file(name, revision)
     try:
         if name == DEFAULT_BACKBONE:
-            return Dinov2(weights, size, device)
+            return Dinov2(weights, size, device, blocks or BLOCKS)
         return create_backbone(name, size, weights=weights).eval().requires_grad_(False).to(device)
     except (SafetensorError, KeyError) as error:
         raise ModelError(

@@ -56,7 +56,10 @@ class KeyframeEncoder(Encoder):
 
 
 class FrozenBackbone(KeyframeEncoder):
-    """A pretrained timm network, averaged over the keyframes. Its weights stay out of the model."""
+    """A pretrained timm network, averaged over the keyframes. Its weights stay out of the model.
+
+    The default backbone can stop after some of its `blocks`.
+    """
 
     kind = "timm"
 
@@ -66,9 +69,15 @@ class FrozenBackbone(KeyframeEncoder):
         size: Sequence[int] = (70, 126),
         keyframes: Sequence[int] = (1,),
         revision: str | None = None,
+        blocks: int | None = None,
     ) -> None:
+        if blocks and not (
+            backbone == backbones.DEFAULT_BACKBONE and 0 < blocks <= backbones.BLOCKS
+        ):
+            raise ValueError("only the default backbone can stop early, after 1 to 12 blocks")
+        self.blocks = blocks
         self.backbone, self.revision = backbone, revision or backbones.pin(backbone)
-        super().__init__(size, keyframes, backbone=backbone, revision=self.revision)
+        super().__init__(size, keyframes, backbone=backbone, revision=self.revision, blocks=blocks)
 
     def warm_up(self, device: torch.device) -> None:
         self._network(torch.empty(0, device=device).device)
@@ -78,7 +87,9 @@ class FrozenBackbone(KeyframeEncoder):
         return vectors.unflatten(0, inputs.shape[:2]).mean(dim=1)
 
     def _network(self, device: torch.device) -> nn.Module:
-        return backbones.frozen_backbone(self.backbone, self.revision, self.size, device)
+        return backbones.frozen_backbone(
+            self.backbone, self.revision, self.size, device, self.blocks
+        )
 
 
 class TrainedBackbone(KeyframeEncoder):
