@@ -35,7 +35,8 @@ def pyscenedetect(detector: str) -> Finder:
     import scenedetect
 
     def find(film: Path) -> list[Transition]:
-        shots = scenedetect.detect(str(film), getattr(scenedetect, detector)())
+        method = getattr(scenedetect, detector)(min_scene_len="0.6s")  # As its command line has it.
+        shots = scenedetect.detect(str(film), method)
         return [Transition.cut(start.frame_num) for start, _ in shots[1:]]
 
     return find

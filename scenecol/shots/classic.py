@@ -19,14 +19,15 @@ MAX_GRADUAL_SECONDS = 4.0
 FLASH_SECONDS, FLASH_RETURN = 0.25, 0.6
 # Ends with more likeness than this show one view.
 SAME_VIEW_CUT, SAME_VIEW_MIX, SAME_VIEW_FLASH = 0.9, 0.8, 0.4
-# A fade drains the contrast to this share of its ends'.
-DIP = 0.4
+# A fade drains the contrast below this share of its ends', by at least so many levels.
+DIP, LEAST_CONTRAST = 0.4, 0.5
 # A step with this share of all the change is a cut.
 CUT_SHARE = 0.8
 # A mix keeps each pixel between its two ends. Movement strays by more than this share.
 MAX_STRAY = 0.14
-# A mix starts and ends this near to its two shots.
-TRIM = 0.03
+# Movement blurs where a mix starts and ends, so both are judged from between these shares of it.
+STEEP_FROM, STEEP_TO = 0.15, 0.85
+# A wipe must fit this much better than a dissolve.
 WIPE_SHARE = 0.8
 
 
@@ -53,7 +54,8 @@ def transitions(samples: Samples, spans: list[Span]) -> list[Transition]:
         else:
             gradual.append(Transition(kind, before + 1, after))
     found = sorted(locate_cuts(samples.reel, cuts) + gradual, key=lambda t: t.middle_frame)
-    return join_fades(samples.reel, samples.frames, found)
+    joined = join_fades(samples.reel, samples.frames, found)
+    return [t if t.start_frame < t.end_frame else Transition.cut(t.end_frame) for t in joined]
 
 
 def review(samples: Samples, before: int, after: int) -> tuple[TransitionKind, int, int] | None:
@@ -65,8 +67,9 @@ def review(samples: Samples, before: int, after: int) -> tuple[TransitionKind, i
     around, blank = halved(thumbnails), is_blank(thumbnails[reach:-reach])
     pictures, old, new = around[reach:-reach], around[: reach + 1], around[-reach - 1 :]
     whole = _change(old[-1], new[0])
-    contrast = _contrast(pictures)
-    if after - before > reach and contrast.min() < DIP * min(contrast[0], contrast[-1]) - 0.5:
+    contrast = _contrast(around)
+    ends, deep = contrast[[reach, -reach - 1]], contrast[reach:-reach].min()
+    if after - before > reach and deep < DIP * ends.min() - LEAST_CONTRAST:
         return "fade", before, after
     for end, others in ((old[-1], new), (new[0], old)):
         is_back = _change(end, others) <= FLASH_RETURN * whole
@@ -76,7 +79,9 @@ def review(samples: Samples, before: int, after: int) -> tuple[TransitionKind, i
     likeness, steps = _likeness(old[-1], new[0]), _change(pictures[:-1], pictures[1:])
     if steps.max() >= CUT_SHARE * steps.sum():
         gap = before + int(steps.argmax())
-        return ("cut", gap, gap + 1) if likeness < SAME_VIEW_CUT else None
+        # Some measures see only the step into a fade's darkest frames and the step out of them.
+        kind: TransitionKind = "fade" if ends.max() < DIP * contrast.max() else "cut"
+        return (kind, gap, gap + 1) if likeness < SAME_VIEW_CUT else None
     if blank.any() and not blank.all():
         return "fade", before, after
     between = pictures.clip(np.minimum(old[-1], new[0]), np.maximum(old[-1], new[0]))
@@ -89,8 +94,11 @@ def _mix(pictures: np.ndarray, before: int) -> tuple[TransitionKind, int, int]:
     """In a dissolve all pixels go from old to new together; in a wipe each is one or the other."""
     moved, way = pictures - pictures[0], pictures[-1] - pictures[0]
     shares = np.tensordot(moved, way, 3) / np.vdot(way, way)
-    first = int(np.flatnonzero(shares < TRIM)[-1])
-    last = first + int((shares[first:] > 1 - TRIM).argmax())
+    first = int(np.flatnonzero(shares < STEEP_FROM)[-1])
+    last = first + int((shares[first:] > STEEP_TO).argmax())
+    pace = (last - first) / (shares[last] - shares[first])
+    first = max(round(first - pace * max(shares[first], 0)), 0)
+    last = min(round(last + pace * max(1 - shares[last], 0)), len(shares) - 1)
     unlike_dissolve = np.abs(moved - np.multiply.outer(shares, way)).sum()
     unlike_wipe = np.minimum(np.abs(moved), np.abs(moved - way)).sum()
     kind: TransitionKind = "wipe" if unlike_wipe < WIPE_SHARE * unlike_dissolve else "dissolve"

@@ -1,6 +1,7 @@
 """FXPAL's method: each gap is classed by the labelled gaps whose similarities are most like its."""
 
 import json
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -31,12 +32,11 @@ class Kernel(Classic):
         try:
             with safe_open(weights, "numpy") as file:
                 record = json.loads(file.metadata()["record"])
-                self.settings = Settings(
-                    **files.check_format(record, FORMAT, VERSION, weights)["settings"]
-                )
-                self._reduction = file.get_tensor("reduction")
+                stated = files.check_format(record, FORMAT, VERSION, weights)["settings"]
+                self.settings, self._classes = Settings(**stated), file.get_tensor("classes")
                 self._examples = file.get_tensor("examples").astype(np.float32)
-                self._classes = file.get_tensor("classes")
+                shape = 2 * math.comb(2 * self.settings.lag, 2), self._examples.shape[-1]
+                self._reduction = file.get_tensor("reduction").reshape(shape)  # Or it is a misfit.
         except (SafetensorError, KeyError, TypeError, ValueError, UsageError) as error:
             raise ModelError(
                 f"{weights}: holds no kernel detector. Give a file from `scenecol fit-kernel`."
