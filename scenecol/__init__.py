@@ -36,6 +36,7 @@ _HOMES = {
     "import_movienet": "library.movienet",
     "import_splits": "library.splits",
     "pretrain": "train.pretrain.run",
+    "examine": "doctor",
     "Segmentation": "timeline",
     "Scene": "timeline",
     "Shot": "timeline",
