@@ -65,19 +65,26 @@ def summaries(footage: Path, out: Path) -> None:
 
 
 def frames(library: Path) -> None:
-    """A frame from anywhere in each shot but its transitions, cropped and saved as a poor JPEG."""
-    searcher, random, ranks = scenecol.Searcher(library), np.random.default_rng(0), []
-    for film in scenecol.Library(library).films():
-        numbers = random.integers(*clean_frames(film.timeline.shots).T)
-        for shot, (_, picture) in enumerate(pictures_at(Film.open(film.source), numbers)):
-            margins = random.uniform(0, MAX_CROP, 4) * np.tile(picture.size, 2)
-            box = (*margins[:2], *(picture.size - margins[2:]))
-            query = Image.open(io.BytesIO(to_jpeg(picture.crop(box), JPEG_QUALITY)))
-            ranks.append(
-                [(hit.film.id, hit.shot) == (film.id, shot) for hit in searcher.search(query)]
-            )
-    first, listed = np.mean(ranks, axis=0)[0], np.any(ranks, axis=1).mean()
-    print(f"{len(ranks)} trials: own shot first in {first:.1%}, among ten in {listed:.1%}")
+    """Look for a frame of each shot, cropped on all sides and saved as a poor JPEG."""
+    searcher, random = scenecol.Searcher(library), np.random.default_rng(1)
+    for where, pick in {"middle": lambda a, b: (a + b) // 2, "anywhere": random.integers}.items():
+        is_own, seconds = [], []
+        for film in scenecol.Library(library).films():
+            numbers = pick(*clean_frames(film.timeline.shots).T)
+            for shot, (_, picture) in enumerate(pictures_at(Film.open(film.source), numbers)):
+                margins = random.uniform(0, MAX_CROP, 4) * np.tile(picture.size, 2)
+                box = (*margins[:2], *(picture.size - margins[2:]))
+                query = Image.open(io.BytesIO(to_jpeg(picture.crop(box), JPEG_QUALITY)))
+                started = time.process_time()
+                hits = searcher.search(query)
+                seconds.append(time.process_time() - started)
+                is_own.append([(hit.film.id, hit.shot) == (film.id, shot) for hit in hits])
+        first, listed = np.mean(is_own, axis=0)[0], np.any(is_own, axis=1).mean()
+        print(
+            f"{where}: own shot first in {first:.1%} of {len(is_own)} trials, among ten in "
+            f"{listed:.1%}; a query: median CPU {1000 * np.median(seconds):.0f} ms",
+            flush=True,
+        )
 
 
 def million(library: Path, out: Path) -> None:

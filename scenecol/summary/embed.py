@@ -1,20 +1,34 @@
 """Embed loose pictures by the path that embeds shots."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from torch import Tensor
 
 from scenecol.material import Material
 from scenecol.models.devices import Device
 from scenecol.models.encoder import Encoder
+from scenecol.models.picture import KeyframeEncoder
 from scenecol.timeline import Segmentation, Shot, VideoFormat
 
-# Networks largely ignore colour, and the cosines of histograms vary less than theirs.
-WEIGHTS = {"colour": 2}
+# By kind of encoder; others weigh 1. The cosines of colours vary little, and of layouts much.
+WEIGHTS = {"colour": 2, "layout": 0.25}
+
+
+class Layout(KeyframeEncoder):
+    """Where the light and the colours lie. It tells apart shots of one subject in one place."""
+
+    kind = "layout"
+
+    def __init__(self, size: Sequence[int] = (4, 6), keyframes: Sequence[int] = (1,)) -> None:
+        super().__init__(size, keyframes)
+
+    def features(self, inputs: Tensor) -> Tensor:
+        return (inputs - inputs.float().mean(dim=(3, 4), keepdim=True)).flatten(1)
 
 
 @dataclass(frozen=True)

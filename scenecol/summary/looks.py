@@ -15,7 +15,8 @@ from scenecol.library import StoredFilm
 from scenecol.material import KEYFRAMES_PER_SHOT
 from scenecol.models.encoder import Encoder, ImportedFeatures
 from scenecol.models.model import Model
-from scenecol.summary.embed import embed_pictures, join
+from scenecol.models.picture import FrozenBackbone
+from scenecol.summary.embed import Layout, embed_pictures, join
 
 INDEX = "search.index"
 log = logging.getLogger("scenecol")
@@ -34,7 +35,8 @@ class Looks:
         examples: dict[str, tuple[Encoder, StoredFilm]] = {}
         for film in {(film.has_picture, *film.features): film for film in films}.values():
             with suppress(ModelError):
-                encoders = model.encoders_for(film.material).values()
+                encoders = [*map(_whole, model.encoders_for(film.material).values())]
+                encoders += [Layout()] * any(encoder.reads == "keyframes" for encoder in encoders)
                 examples |= {e.hash: (e, film) for e in encoders if _reads(e, film)}
         self._hashes = {examples[key][0]: key for key in sorted(examples)}
         self._dims = {
@@ -142,6 +144,12 @@ class Looks:
             for film in films:
                 yield self.of_shots(film).reshape(film.shot_count * self._rows_per_shot, -1)
                 advance(film.shot_count)
+
+
+def _whole(encoder: Encoder) -> Encoder:
+    """Scenes are found with the backbone cut short, but its last blocks know what things are."""
+    is_cut = isinstance(encoder, FrozenBackbone) and encoder.blocks and not encoder.projection_sizes
+    return FrozenBackbone() if is_cut else encoder
 
 
 def _reads(encoder: Encoder, film: StoredFilm) -> bool:

@@ -27,7 +27,8 @@ TABLE = Path(__file__).parents[1] / "assets" / "wordnet" / "imagenet.tsv"
 STORED_AS = "imagenet-tags-1"
 GUESS = np.dtype([("class", np.int16), ("probability", np.float32), ("keyframe", np.int8)])
 MAX_TAGS = 5
-MIN_PROBABILITY = 0.3
+# On our footage, most tags below this are wrong.
+MIN_PROBABILITY = 0.4
 
 
 class Class(NamedTuple):

@@ -11,7 +11,7 @@ from scenecol.media.pictures import to_jpeg
 from scenecol.media.reel import Reel
 from scenecol.models.picture import Colour, FrozenBackbone
 from scenecol.summary.candidates import UNCHANGED_BITS, Candidate, differing_bits
-from scenecol.summary.embed import embed_pictures
+from scenecol.summary.embed import WEIGHTS, embed_pictures
 
 # Frames nearer than this show one view. Distance is the cosine distance of the network's features,
 # plus twice that of the colours, which the network largely ignores.
@@ -35,7 +35,7 @@ def pick_views(
     )
     shots = np.array([candidate.shot for candidate in candidates])
     bits = np.array([[differing_bits(one, other) for one in candidates] for other in candidates])
-    distances = (1 - content @ content.T) + 2 * (1 - colour @ colour.T)
+    distances = (1 - content @ content.T) + WEIGHTS["colour"] * (1 - colour @ colour.T)
     distances[shots[:, None] == shots] *= SAME_SHOT
     distances[bits <= UNCHANGED_BITS] *= SAME_HASH
 

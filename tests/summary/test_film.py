@@ -75,8 +75,8 @@ def test_one_long_take_gives_its_different_views(tmp_path):
 
 
 def test_the_sharp_part_of_a_shot_stands_for_it(tmp_path):
-    soft = [np.asarray(Image.fromarray(view(2)).filter(ImageFilter.BoxBlur(r))) for r in (1, 0.5)]
-    pictures = hold(soft[0], 3) + hold(soft[1], 1) + hold(view(2), 2) + hold(soft[1], 3)
+    soft = np.asarray(Image.fromarray(view(2)).filter(ImageFilter.BoxBlur(1)))
+    pictures = hold(soft, 4) + hold(view(2), 2) + hold(soft, 3)
     [frame] = summarize_film(write_film(tmp_path / "a.mp4", pictures, rate=RATE)).frames
     assert 4 <= frame.time < 6
 

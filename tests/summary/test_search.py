@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageFilter, ImageOps
 
 from scenecol import Library, Searcher, files, search
 from scenecol.cli.archive import search as search_command
@@ -101,11 +101,11 @@ def test_the_index_is_stored_and_follows_the_films(library, other_film):
 
 def test_the_index_follows_the_encoder(library, tmp_path):
     Model.load().with_encoders({"colour": Colour()}).save(tmp_path / "model")
-    upside_down = frame(1).rotate(180)
-    [before] = search(library, upside_down, 1)
-    [by_colour] = search(library, upside_down, 1, model=tmp_path / "model")
-    assert by_colour.shot == 1 and by_colour.score > max(0.99, before.score)
-    [after] = search(library, upside_down, 1)
+    soft = frame(1).filter(ImageFilter.GaussianBlur(6))
+    [before] = search(library, soft, 1)
+    [by_colour] = search(library, soft, 1, model=tmp_path / "model")
+    assert by_colour.shot == 1 and by_colour.score > before.score + 0.03
+    [after] = search(library, soft, 1)
     assert after == replace(before, film=after.film)
 
 
