@@ -14,15 +14,15 @@ top_k: 8                 # the key is drawn from this many of the nearest
 refresh_epochs: 1        # how often the nearest are searched for again
 
 queue_size: 1024
-momentum: 0.99
+momentum: 0.95
 temperature: 0.2
-spare_neighbours: true   # shots within the query's window never count as negatives
-dropout: 0.1             # the share of frozen features hidden in each view
+negatives: film          # the query's own film beyond its window; or library: the whole queue
+dropout: 0.3             # the share of frozen features hidden in each view
 
 epochs: null             # null is 20, or fewer where a million queries are reached sooner
 batch_size: 256          # across all processes
 optimizer: adamw         # or sgd
-learning_rate: 0.001     # falls to 0 along a cosine
+learning_rate: 0.005     # falls to 0 along a cosine
 weight_decay: 0.0
 seed: 0
 

@@ -14,7 +14,7 @@ refresh_epochs: 5
 queue_size: 65536
 momentum: 0.999
 temperature: 0.07
-spare_neighbours: false
+negatives: library
 
 epochs: 100
 batch_size: 256

@@ -6,18 +6,21 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from scenecol.train.pretrain.settings import Settings
+from scenecol.train.pretrain.settings import Negatives, Settings
 from scenecol.train.pretrain.team import Team
 
 # Batch statistics would tell a query which key came with it. So, across the team, a batch is
 # normalised in at least this many groups, and keys are grouped differently from their queries.
 NORM_GROUPS = 2
+FILM_PLACES = 2**24
+# Taken from the logits of other films' shots. They then count only where a film offers no negative.
+OTHER_FILM_PENALTY = 10.0
 
 
 class MomentumContrast(nn.Module):
     """Pulls each query towards its key, and away from the keys of earlier batches.
 
-    Shots have places on one line through the whole library, with a gap between films.
+    A shot's place is its number, plus FILM_PLACES times its film's.
     """
 
     queue: Tensor
@@ -31,7 +34,7 @@ class MomentumContrast(nn.Module):
         self.query_encoder = encoder
         self.key_encoder = copy.deepcopy(encoder).requires_grad_(False)
         self.register_buffer("queue", F.normalize(torch.randn(queue_size, dim)))
-        self.register_buffer("queue_places", torch.full((queue_size,), -(2**30), dtype=torch.int32))
+        self.register_buffer("queue_places", torch.full((queue_size,), -FILM_PLACES))
         has_norm = any(isinstance(m, nn.modules.batchnorm._BatchNorm) for m in encoder.modules())
         self.norm_groups = -(-NORM_GROUPS // team.size) if has_norm else 1
 
@@ -46,9 +49,10 @@ class MomentumContrast(nn.Module):
         vectors = self._encode(self.query_encoder, queries) / self.settings.temperature
         positive = (vectors * keys).sum(dim=1, keepdim=True)
         negatives = (vectors @ self.queue.T).float()
-        if self.settings.spare_neighbours:
-            near = (places[:, None] - self.queue_places).abs() <= self.settings.window
-            negatives = negatives.masked_fill(near, -torch.inf)
+        if self.settings.negatives == Negatives.film:
+            apart = (places[:, None] - self.queue_places).abs()
+            negatives = negatives.masked_fill(apart <= self.settings.window, -torch.inf)
+            negatives = negatives - OTHER_FILM_PENALTY * (apart > FILM_PLACES // 2)
         return -torch.cat([positive, negatives], dim=1).log_softmax(dim=1)[:, 0].mean()
 
     @torch.no_grad()

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from scenecol import progress
 from scenecol.library import StoredFilm
@@ -12,7 +12,8 @@ from scenecol.train.pretrain.shots import centred_features, frozen_features
 from scenecol.train.pretrain.team import Team
 
 SAMPLE_SHOTS = 20_000
-WHITENING = 0.0
+WHITENING = 0.25  # Half of full whitening, which would raise noise to the level of the rest.
+VARIANCE_FLOOR = 0.1  # A library of few shots then keeps directions that it has not seen.
 
 
 def initial(encoder: Encoder, films: Sequence[StoredFilm], dim: int, team: Team) -> nn.Linear:
@@ -24,13 +25,25 @@ def initial(encoder: Encoder, films: Sequence[StoredFilm], dim: int, team: Team)
             advance(1)
     team.meet()
     rows = torch.cat([centred_features(film, encoder, team.device) for film in _sample(films)])
-    rows = rows.double()
-    variances, axes = torch.linalg.eigh(rows.T @ rows)
-    scale = (variances / variances.mean().clamp(min=1e-30) + 0.1) ** -WHITENING
-    layer = nn.Linear(len(axes), min(dim, len(axes)), bias=False)
-    with torch.no_grad():
-        layer.weight.copy_((axes * scale).T[-dim:])
+    weight = _principal_axes(rows, min(dim, rows.shape[1]))
+    layer = nn.Linear(*weight.shape, bias=False)
+    layer.load_state_dict({"weight": weight.T})
     return layer
+
+
+def _principal_axes(rows: Tensor, count: int) -> Tensor:
+    """Return (width, count) by subspace iteration, whose cost is linear in the width."""
+    rows = rows / rows.abs().max().clamp(min=1e-30)
+    mean_variance = (rows.square().sum() / rows.shape[1]).clamp(min=1e-30)
+
+    def spread(axes: Tensor) -> Tensor:
+        return rows.T @ (rows @ axes) / mean_variance + VARIANCE_FLOOR * axes
+
+    axes = torch.randn(rows.shape[1], count)
+    for _ in range(5):
+        axes = torch.linalg.qr(spread(axes)).Q
+    variances, turn = torch.linalg.eigh(axes.T @ spread(axes))
+    return axes @ turn * variances**-WHITENING
 
 
 def attach(

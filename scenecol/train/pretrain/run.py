@@ -1,19 +1,17 @@
 """`scenecol pretrain`: choose the encoders, train each, and write a whole model."""
 
-import json
 import logging
 import shutil
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import torch
-from filelock import FileLock, Timeout
 
-from scenecol import config, files, progress
+from scenecol import config, progress
 from scenecol.errors import LibraryError, ModelError, OutputError
 from scenecol.library import Library, StoredFilm
 from scenecol.models.devices import Device, memory_advice
@@ -25,11 +23,10 @@ from scenecol.models.sound_network import SoundNetwork
 from scenecol.train.pretrain import report
 from scenecol.train.pretrain.settings import Settings, Trained
 from scenecol.train.pretrain.team import Team, assemble
-from scenecol.train.pretrain.trainer import CHECKPOINTS, Trainer
+from scenecol.train.pretrain.trainer import Trainer
+from scenecol.train.runs import CHECKPOINTS, claimed
 
-RUN = "pretraining.json"
-FORMAT, VERSION = "scenecol.pretraining", 1
-FREE_ON_RESUME = ("workers", "checkpoint_seconds")
+RUN = "pretraining"
 # With fewer shots than this, a whole network has too little to learn from.
 GPU_PRESET_SHOTS = 100_000
 log = logging.getLogger("scenecol")
@@ -65,11 +62,12 @@ def pretrain(
             "settings": asdict(settings),
             "split": split,
             "films": {film.id: film.name for film in films},
-            "encoders": {name: _identify(encoders[name], readable[name]) for name in encoders},
+            "inputs": {name: _identify(encoders[name], readable[name]) for name in encoders},
         }
-        with _claimed(out, record, force) if team.leads else nullcontext():
+        products = [report.CURVES, report.PAIRS.format("*")]
+        with claimed(out, RUN, record, force, products) if team.leads else nullcontext():
             team.meet()
-            if not (out / RUN).exists():
+            if not (out / f"{RUN}.json").exists():
                 raise OutputError(f"{out}: is not shared. Give a folder that every machine sees.")
             if (out / DESCRIPTION).exists():
                 log.info(f"{out}: is already trained. Use --force to train it again.")
@@ -159,37 +157,4 @@ def _identify(encoder: Encoder, films: Sequence[StoredFilm]) -> dict[str, Any]:
         checksum = zlib.crc32(film.id.encode(), checksum)
         if isinstance(encoder, ImportedFeatures):
             checksum = zlib.crc32(film.features[encoder.name].data, checksum)
-    return {**encoder.describe(), "input": checksum}
-
-
-@contextmanager
-def _claimed(out: Path, record: dict[str, Any], force: bool) -> Iterator[None]:
-    """Hold `out` for this run: a new folder, or one in which the same run has started."""
-    if not force and any(out.glob("[!.]*")) and not (out / RUN).exists():
-        raise OutputError(f"{out}: is not empty. Give another --out, or --force.")
-    try:
-        lock = FileLock(out / ".lock").acquire(timeout=0)
-    except Timeout as error:
-        raise OutputError(f"{out}: another command is training there. Wait for it.") from error
-    except OSError as error:
-        raise OutputError(f"{out}: cannot be written ({error.strerror}). Give another.") from error
-    with lock:
-        stale = [f"{files.PARTIAL_PREFIX}*", f"{CHECKPOINTS}/{files.PARTIAL_PREFIX}*"]
-        if force:
-            stale += [DESCRIPTION, f"{CHECKPOINTS}/*", report.CURVES, report.PAIRS.format("*")]
-        elif (out / RUN).exists() and (changed := _changes(out / RUN, record)):
-            raise OutputError(
-                f"{out}: holds a run that differs in: {', '.join(changed)}. "
-                "Give another --out, or --force to start again."
-            )
-        for path in {path for pattern in stale for path in out.glob(pattern)}:
-            path.unlink()
-        files.write_record(out / RUN, FORMAT, VERSION, record)
-        yield
-
-
-def _changes(path: Path, record: dict[str, Any]) -> list[str]:
-    old, new = files.read_record(path, FORMAT, VERSION), json.loads(json.dumps(record))
-    settings = [k for k, v in new["settings"].items() if old.get("settings", {}).get(k) != v]
-    settings = [key for key in settings if key not in FREE_ON_RESUME]
-    return settings or ["the library's films"] * (old.get("encoders") != new["encoders"])
+    return {**encoder.describe(), "checksum": checksum}

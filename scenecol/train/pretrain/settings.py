@@ -19,6 +19,11 @@ class KeyChoice(StrEnum):
     self = auto()
 
 
+class Negatives(StrEnum):
+    film = auto()
+    library = auto()
+
+
 class Optimizer(StrEnum):
     adamw = auto()
     sgd = auto()
@@ -41,7 +46,7 @@ class Settings:
     queue_size: int
     momentum: float
     temperature: float
-    spare_neighbours: bool
+    negatives: Negatives
     dropout: float
 
     epochs: int | None

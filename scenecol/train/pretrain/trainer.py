@@ -23,14 +23,14 @@ from scenecol.files import write_bytes
 from scenecol.library import StoredFilm
 from scenecol.models.encoder import Encoder, perceptron
 from scenecol.train.pretrain import projection, report
-from scenecol.train.pretrain.contrast import MomentumContrast
+from scenecol.train.pretrain.contrast import FILM_PLACES, MomentumContrast
 from scenecol.train.pretrain.keys import draw_steps, nearest_steps
 from scenecol.train.pretrain.learner import Learner
 from scenecol.train.pretrain.settings import KeyChoice, Settings
 from scenecol.train.pretrain.shots import FrozenShots, RawShots, Rows, Shots
 from scenecol.train.pretrain.team import Team
+from scenecol.train.runs import CHECKPOINTS
 
-CHECKPOINTS = "checkpoints"
 ROUND_SHOTS = 65_536
 ROUND_FILMS = 200  # Each film of a round may hold a file open.
 AUTOMATIC_EPOCHS = 20
@@ -134,9 +134,7 @@ class Trainer:
         films = [self.nearest[slice(*self.starts[m : m + 2])] for m in members]
         rows = np.arange(shots.starts[-1])
         keys = rows + np.concatenate([draw_steps(film, self.settings, random) for film in films])
-        # Films lie a window apart, so that no shot is near one of another film.
-        offsets = self.starts[members] + members * self.settings.window - shots.starts[:-1]
-        places = rows + np.repeat(offsets, np.diff(shots.starts))
+        places = rows + np.repeat(members * FILM_PLACES - shots.starts[:-1], np.diff(shots.starts))
 
         share = max(min(self.settings.batch_size, len(rows)) // team.size, 2)
         batch, mine = share * team.size, slice(team.rank * share, (team.rank + 1) * share)
@@ -145,7 +143,7 @@ class Trainer:
         shuffled_keys = np.take_along_axis(keys[queries], shuffles, axis=1)
         wanted = np.concatenate([queries[:, mine], shuffled_keys[:, mine]], axis=1)
         plans = np.stack([places[queries], places[keys[queries]], shuffles], axis=1)
-        on_device = torch.from_numpy(plans).to(team.device, torch.int32)
+        on_device = torch.from_numpy(plans).to(team.device)
         seeds = random.integers(2**62, size=len(plans)).tolist()
         if team.leads and (self.rounds > 1 or self.round == self.epochs - 1):
             self._show_pairs(shots, members, queries[0], keys)

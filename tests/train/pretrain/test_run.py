@@ -20,6 +20,7 @@ from scenecol.errors import LibraryError, ModelError, OutputError
 from scenecol.library import Labels
 from scenecol.models.model import Model
 from scenecol.train.pretrain import trainer
+from scenecol.train.pretrain.contrast import FILM_PLACES
 from scenecol.train.pretrain.learner import Learner
 from tests.cluster import ROOT
 from tests.libraries import (
@@ -88,7 +89,10 @@ def test_keys_never_cross_films_in_a_library_of_many_rounds(tmp_path, monkeypatc
     train(library.folder, tmp_path / "out", f"keys={keys}", "window=7", "epochs=1")
     query_places, key_places, _ = torch.cat(plans, dim=1)
     assert len(plans) == 3 and len(query_places.unique()) == 21
-    assert torch.equal(query_places // 10, key_places // 10) and (query_places != key_places).all()
+    assert (
+        torch.equal(query_places // FILM_PLACES, key_places // FILM_PLACES)
+        and (query_places != key_places).all()
+    )
 
 
 def test_the_model_records_its_settings_and_the_films_of_its_split(tmp_path, film):
@@ -127,7 +131,7 @@ def test_only_the_same_run_resumes(tmp_path):
     with pytest.raises(OutputError, match="differs in: seed"):
         train(library.folder, out, "seed=1")
     library.film("film-1").set_features("look", np.ones((48, 16)))
-    with pytest.raises(OutputError, match="differs in: the library's films"):
+    with pytest.raises(OutputError, match="differs in: inputs"):
         train(library.folder, out)
     with pytest.raises(OutputError, match="is not empty"):
         train(library.folder, tmp_path)
