@@ -51,15 +51,17 @@ def weights_file(name: str, revision: str, download: bool = True) -> Path:
     cached = hub.try_to_load_from_cache(repository, WEIGHTS, revision=revision)
     if isinstance(cached, str):
         return Path(cached)
+    url = hub.hf_hub_url(repository, WEIGHTS, revision=revision)
     advice = (
-        f"Run `scenecol doctor` once with a network, or save "
-        f"{hub.hf_hub_url(repository, WEIGHTS, revision=revision)} as {name}.safetensors "
+        f"Run `scenecol doctor` once with a network, or save {url} as {name}.safetensors "
         f"in a folder, and set {FOLDER_VARIABLE} to that folder."
     )
     if not download:
         raise ModelError(f"The backbone {name} is not on this machine. {advice}")
     try:
         with progress.task(f"Downloading {name}, once"):
+            # Without a network this fails at once, where the download would retry for 23 s.
+            hub.get_hf_file_metadata(url, token=False)
             return Path(hub.hf_hub_download(repository, WEIGHTS, revision=revision, token=False))
     except Exception as error:  # The hub passes on the errors of whichever HTTP client it uses.
         raise ModelError(

@@ -193,7 +193,9 @@ class Member(nn.Module):
             pairs = pairs + refine(pairs.relu() * exists)
         # The logarithm of a sum of exponentials is anything from a mean to a maximum.
         links = pairs.clamp(max=12).exp() * exists
-        sums = F.conv1d(links.flatten(0, 1), self.pools).unflatten(0, links.shape[:2]).flatten(1, 2)
+        rows = links.flatten(0, 1)[:, :, None].contiguous(memory_format=torch.channels_last)
+        sums = F.conv2d(rows, self.pools[:, :, None])  # Twice as fast as conv1d.
+        sums = sums.reshape(len(links), -1, sums.shape[-1])
         margin = links.shape[2] - NEAREST_SHOTS
         timing = self.timing(timing[:, margin:-margin].mT)
         cuts = F.gelu(self.sums((sums + 0.05).log() - 1.5) + timing)

@@ -91,7 +91,8 @@ def verdict(model: Model) -> str:
     films, seen = len(result["validation_films"]), result["seen_by_starting_model"]
     figures = f"on {films} validation film{'s' * (films != 1)}"
     if result["kept_starting_head"]:
-        line = f"Training does not beat the starting model (AP {before} {figures}), so its head is kept."
+        line = f"Training does not beat the starting model's AP, {before} {figures}, "
+        line += "so its head is kept."
     else:
         outcome = "beats" if after > before else "does not beat"
         line = f"The new model {outcome} the starting model: AP {after} against {before} {figures}."

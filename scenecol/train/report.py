@@ -64,7 +64,7 @@ def page(evaluation: Evaluation) -> str:
     )
 
 
-def _percent(value: float | None) -> str:
+def percent(value: float | None) -> str:
     return "-" if value is None else f"{100 * value:.1f}"
 
 
@@ -76,18 +76,19 @@ def _rows(record: dict[str, Any]) -> list[dict[str, str]]:
             "Cuts": str(film["boundaries"]),
             "Boundaries": str(film["positives"]),
         }
-        | {title: _percent(film[key]) for key, title in titles.items()}
+        | {title: percent(film[key]) for key, title in titles.items()}
         for film in [*record["films"], record | {"name": "All"}]
     ]
 
 
 def _summary(record: dict[str, Any]) -> list[str]:
     low, high = record["mean_ap_interval"]
-    interval = "" if low is None else f" (95% interval {_percent(low)} to {_percent(high)})"
+    interval = "" if low is None else f" (95% interval {percent(low)} to {percent(high)})"
     own = record["calibrated"]
-    figures = ", ".join(f"{name} {_percent(own[key])}" for key, name in AT_A_THRESHOLD.items())
+    figures = ", ".join(f"{name} {percent(own[key])}" for key, name in AT_A_THRESHOLD.items())
+    mean = percent(record["mean_ap"]) + interval
     return [
-        f"Pooled AP {_percent(record['ap'])}; mean over films {_percent(record['mean_ap'])}{interval}.",
+        f"Pooled AP {percent(record['ap'])}; mean over films {mean}.",
         f"The table uses the papers' threshold, {record['threshold']}.",
         f"At the model's own, {own['threshold']:.2f}: {figures}.",
     ]
