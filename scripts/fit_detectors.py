@@ -22,6 +22,8 @@ from scenecol.shots.scoring import Tally, score
 from scenecol.timeline import Transition
 
 EDITS, EDIT_SECONDS = 30, 60
+# A smaller rise in F1 is a transition or two: luck.
+LEAST_GAIN = 0.002
 
 
 class Remembered(Samples):
@@ -89,7 +91,7 @@ def climb(detector, groups):
     def merit(candidate) -> float:
         pooled = [sum((example.tally(candidate) for example in group), Tally()) for group in groups]
         print(candidate, *(f"{100 * tally.f1:.1f}" for tally in pooled), flush=True)
-        return round(float(np.mean([tally.f1 for tally in pooled])), 3)
+        return float(np.mean([tally.f1 for tally in pooled]))
 
     for factor in (1.6, 1.25):
         for name, start in asdict(detector).items():
@@ -99,7 +101,8 @@ def climb(detector, groups):
                     moved = float(f"{value * factor**direction:.2g}")
                     if isinstance(start, int):
                         moved = min(max(value + direction, 0), tags.TAG_COUNT - 1)
-                    if merit(trial := replace(detector, **{name: moved})) <= merit(detector):
+                    trial = replace(detector, **{name: moved})
+                    if merit(trial) < merit(detector) + LEAST_GAIN:
                         break
                     detector = trial
     return detector
