@@ -60,7 +60,7 @@ def tags_at(samples: Samples, indices: list[int]) -> dict[int, set[int]]:
     with progress.task("Tagging", len(seen)) as advance:
         for first in range(0, len(seen), BATCH):
             batch = seen[first : first + BATCH]
-            pictures = np.stack([reel.still(frames[i]).resize(PICTURE_SIZE) for i in batch])
+            pictures = np.array([reel.still(frames[i]).resize(PICTURE_SIZE) for i in batch])
             ranked = _tagger().probabilities(pictures).argsort()[:, -TAG_COUNT:]
             tags.update(zip(batch, map(set, ranked.tolist()), strict=True))
             advance(len(batch))

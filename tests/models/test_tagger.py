@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from timm.data import ImageNetInfo
 
 from scenecol.media.film import Film
 from scenecol.media.pictures import pictures_at
@@ -16,5 +17,5 @@ def test_a_picture_is_tagged_alike_in_any_batch():
 
 def test_a_rally_has_a_racing_car(data):
     frames = pictures_at(Film.open(data / "footage" / "rally.mp4"), range(100, 500, 50), 224)
-    tags = Tagger("cpu").tags(np.stack([picture for _, picture in frames]))
-    assert ("racer", "n04037443") in {(best.name, best.synset) for best, *_ in tags}
+    best = Tagger("cpu").probabilities(np.array([picture for _, picture in frames])).argmax(axis=1)
+    assert "racer, race car, racing car" in map(ImageNetInfo().index_to_description, best)
