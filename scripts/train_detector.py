@@ -97,8 +97,7 @@ def train(examples: Tensor, steps: int) -> Network:
         batch = examples[rows].float()
         inputs, kind, central = batch[..., :-2], batch[..., -2].long(), batch[..., -1]
         inputs = inputs + 0.08 * network.spread * torch.randn(BATCH, 1, inputs.shape[-1])
-        with torch.autocast("cpu", torch.bfloat16):
-            logits = network(inputs).float()
+        logits = network(inputs)
         loss = functional.cross_entropy(logits[..., :-1].flatten(0, 1), kind.flatten())
         loss += functional.binary_cross_entropy_with_logits(
             logits[..., -1], central, weight=(kind != IGNORED).float()

@@ -1,10 +1,12 @@
-"""Quick mode: guess the cuts from keyframes and packet sizes, and make the chosen ones exact."""
+"""Quick mode: guess the cuts from keyframes and packet sizes, and look only where it matters."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
 from scenecol.media import decode
+from scenecol.media.film import Film
 from scenecol.media.reel import Density, Reel
 from scenecol.scenes import Selection
 from scenecol.shots import packets
@@ -13,15 +15,21 @@ from scenecol.shots.learned import Learned
 from scenecol.shots.similarities import unlikeness
 from scenecol.timeline import Segmentation, Transition, tile_shots
 
+# Two successive decoded frames. What lies between them is unseen.
+Gap = tuple[int, int]
+
 LIKELY_SURGE, EARLY_KEYFRAME_SURGE, MAX_SURGE = 0.8, 3.0, 4.0
-# The log-odds of a cut between two pictures: their best surge, and these times their log distances
-# in colours, layout, detail and edges. Rounded from a logistic regression on model labels.
+# The log-odds of a cut in a gap: its best surge, and these times its ends' log distances in
+# colours, layout and detail. They are rounded from a logistic regression on model labels.
 DISTANCE_WEIGHTS, DISTANCE_FLOOR, BIAS = (1.5, 0.7, 2.4, 0.0), 0.02, 2.1
+SURE_ODDS = 4.0
 MIN_SHOT_SECONDS = 0.33
 MAX_UNSEEN_SECONDS = 12.0
+CONTEXT_SECONDS = 0.4
 # Where guessing would decode more of the film than this, the full pass costs little more.
 MAX_DECODED_SHARE = 0.3
-CONTEXT_SECONDS = 0.7
+# Doubts may cost this many decoded pixels a frame: 5% of a 1080p film, and more of a smaller one.
+DOUBT_PIXELS = 0.05 * 1920 * 1080
 
 
 class Quick:
@@ -32,64 +40,66 @@ class Quick:
 
     def __init__(self) -> None:
         self._learned = Learned()
-        self._guesses: dict[int, tuple[int, int]] = {}
+        self._guesses: dict[int, Gap] = {}
 
     def detect(self, reel: Reel) -> Detection:
         film = reel.film
-        surges, early = packets.surges(film), packets.early_keyframes(film)
-        surges[early] = EARLY_KEYFRAME_SURGE
+        surges = packets.surges(film)
+        surges[packets.early_keyframes(film)] = EARLY_KEYFRAME_SURGE
         unseen = _unseen(reel, np.flatnonzero(surges > LIKELY_SURGE))
         cost = sum(run.stop_frame - run.first_frame for run in decode.runs_to(film, unseen))
         if cost > MAX_DECODED_SHARE * film.frame_count or len(reel.frames) < 3:
-            return self._detect_fully(reel)
+            reel.fill(decode.runs_through(film), "sparse", stills=True)
+            return self._learned.detect(reel)
         reel.fetch(unseen, stills=True)
 
         frames = reel.frames
-        spans = list(zip(frames[:-1].tolist(), frames[1:].tolist(), strict=True))
-        # Without a surge, the cut is most likely hidden by the later keyframe.
-        best = np.array([b - surges[b:a:-1].clip(-1).argmax() for a, b in spans])
+        gaps = list(pairwise(frames.tolist()))
+        # Without a surge, a cut is most likely hidden by the later keyframe.
+        best = np.array([b - surges[b:a:-1].clip(-1).argmax() for a, b in gaps])
         odds = np.log(unlikeness(reel.pictures(frames)) + DISTANCE_FLOOR) @ DISTANCE_WEIGHTS
         odds += surges[best].clip(-1, MAX_SURGE) + BIAS
-        cuts = {int(best[gap]): spans[gap] for gap in np.flatnonzero(odds > 0)}
-        self._guesses = {cut: cuts[cut] for cut in cuts.keys() - set(early.tolist())}
-        return Detection([Transition.cut(cut) for cut in cuts], frames[1:], odds)
+        doubts = _worth_a_look(film, np.diff(frames), odds)
+        self._guesses = {int(best[n]): gaps[n] for n in np.flatnonzero((odds > 0) & ~doubts)}
+        found = self._look(reel, [gaps[n] for n in np.flatnonzero(doubts)])
+        found += map(Transition.cut, self._guesses)
+        return Detection(sorted(found, key=lambda t: t.middle_frame), frames[1:], odds)
 
-    def sharpen(self, rough: Segmentation, reel: Reel, selection: Selection) -> Segmentation:
-        """Decode around each guessed cut that would open a scene, and move or remove it."""
-        result = rough.select(selection)
-        starts = (result.shots[scene.first_shot].start_frame for scene in result.scenes)
-        doubts = {cut: self._guesses.pop(cut) for cut in starts if cut in self._guesses}
-        if not doubts:
-            return replace(result, warnings=reel.film.warnings)
+    def sharpen(self, result: Segmentation, reel: Reel, selection: Selection) -> Segmentation:
+        """Select scenes, moving or dropping each guessed cut that would open one."""
+        while True:
+            result = result.select(selection)
+            starts = (result.shots[scene.first_shot].start_frame for scene in result.scenes)
+            doubts = {cut: self._guesses.pop(cut) for cut in starts if cut in self._guesses}
+            if not doubts:
+                return replace(result, warnings=reel.film.warnings)
+            found = self._look(reel, list(doubts.values()))
+            kept, low = {}, 0  # For each cut that stays, by its number: what it really is.
+            for number, guess in enumerate(result.transitions):
+                cut, high = guess.middle_frame, result.shots[number + 1].end_frame
+                options = found if cut in doubts else [guess]
+                if fitting := [t for t in options if low < t.middle_frame < high]:
+                    kept[number] = min(fitting, key=lambda t: abs(t.middle_frame - cut))
+                    low = kept[number].middle_frame
+            scores, loudness = (
+                values and tuple(values[number] for number in kept)
+                for values in (result.scores, result.loudness)
+            )
+            shots = tile_shots(kept.values(), reel.film.times)
+            result = replace(result, shots=shots, scores=scores, loudness=loudness)
+
+    def _look(self, reel: Reel, gaps: list[Gap]) -> list[Transition]:
+        """Decode these gaps, and return the transitions that the shot detector finds in them."""
         film = reel.film
         context = round(CONTEXT_SECONDS * film.video.frame_rate)
-        views = {
-            cut: (max(before - context, 0), min(after + context, film.frame_count - 1))
-            for cut, (before, after) in doubts.items()
-        }
-        seen = np.unique(np.concatenate([np.arange(a, b + 1) for a, b in views.values()]))
-        reel.fill(decode.runs_to(film, seen), "sparse", stills=False)
-
-        kept, low = {}, 0  # For each cut that stays, by its number: what it really is.
-        for number, guess in enumerate(result.transitions):
-            cut = guess.middle_frame
-            found = self._learned.detect(reel, views[cut]).transitions if cut in views else [guess]
-            found = [t for t in found if low < t.middle_frame < result.shots[number + 1].end_frame]
-            if found:
-                kept[number] = min(found, key=lambda t: abs(t.middle_frame - cut))
-                low = kept[number].middle_frame
-        scores, loudness = (
-            values and tuple(values[number] for number in kept)
-            for values in (result.scores, result.loudness)
-        )
-        shots = tile_shots(kept.values(), film.times)
-        return self.sharpen(
-            replace(result, shots=shots, scores=scores, loudness=loudness), reel, selection
-        )
-
-    def _detect_fully(self, reel: Reel) -> Detection:
-        reel.fill(decode.runs_through(reel.film), "sparse", stills=True)
-        return self._learned.detect(reel)
+        inside, seen = np.zeros((2, film.frame_count + 1), bool)
+        for before, after in gaps:
+            inside[before + 1 : after + 1] = seen[before : after + context] = True
+        seen[-1] = False
+        reel.fill(decode.runs_to(film, np.flatnonzero(seen)), "sparse", stills=True)
+        views = np.flatnonzero(np.diff(seen, prepend=False)).reshape(-1, 2)
+        found = [t for a, b in views for t in self._learned.detect(reel, (a, b - 1)).transitions]
+        return [t for t in found if inside[t.start_frame : t.end_frame + 1].any()]
 
 
 def _unseen(reel: Reel, likely_cuts: np.ndarray) -> np.ndarray:
@@ -101,3 +111,12 @@ def _unseen(reel: Reel, likely_cuts: np.ndarray) -> np.ndarray:
         is_long = np.diff(times[edges]) > MIN_SHOT_SECONDS
         unseen.append(edges[:-1][is_long & (np.diff(frames.searchsorted(edges)) == 0)])
     return np.union1d(*unseen)
+
+
+def _worth_a_look(film: Film, lengths: np.ndarray, odds: np.ndarray) -> np.ndarray:
+    """Which gaps to decode: those with the most doubt for their length, as far as affordable."""
+    share = min(DOUBT_PIXELS / (film.video.width * film.video.height), MAX_DECODED_SHARE)
+    order = np.argsort(np.abs(odds) + np.log(lengths))
+    chosen = np.zeros(len(odds), bool)
+    chosen[order[np.cumsum(lengths[order]) < share * film.frame_count]] = True
+    return chosen & (np.abs(odds) < SURE_ODDS)

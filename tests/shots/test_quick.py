@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from scenecol import pipeline, segment
+from scenecol.media.reel import Reel
 from scenecol.shots.quick import Quick
 from tests.films import film_of_shots
 
@@ -36,7 +37,8 @@ def test_every_scene_starts_on_the_exact_frame(encode):
 def test_little_is_decoded_unless_keyframes_are_too_few(encode):
     material, reel = pipeline.scan(encode[1], Quick(), sound=False)
     assert [t.middle_frame for t in material.timeline.transitions] == pytest.approx(CUTS, abs=25)
-    assert (len(reel.frames) > sum(LENGTHS) / 10) == (encode[0] == "too few keyframes")
+    share = len(reel.frames) / len(Reel.scan(reel.film, "sparse", (8, 8)).frames)
+    assert share >= 1 if encode[0] == "too few keyframes" else share < 0.5
 
 
 def test_a_guess_that_is_no_cut_is_dropped(tmp_path, monkeypatch):
