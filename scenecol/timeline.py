@@ -10,6 +10,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Literal, Self
 
+import numpy as np
+
 from scenecol.scenes import Selection, pick_cuts
 
 TransitionKind = Literal["cut", "dissolve", "fade", "wipe"]
@@ -129,7 +131,7 @@ class Segmentation:
         )
 
 
-def tile_shots(transitions: Iterable[Transition], frame_times: Sequence[float]) -> tuple[Shot, ...]:
+def tile_shots(transitions: Iterable[Transition], frame_times: np.ndarray) -> tuple[Shot, ...]:
     """Split a film at the middle of each transition.
 
     `frame_times` has each frame's start, then the film's end. The first shot starts at 0 s even

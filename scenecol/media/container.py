@@ -78,7 +78,7 @@ def sound_stream(container: InputContainer) -> av.AudioStream | None:
 
 def read_packets(container: InputContainer, *streams: av.stream.Stream) -> Iterator[av.Packet]:
     """Yield packets until the file ends or becomes unreadable; `damage` notices an early end."""
-    for _ in range(container.size // 4096 + 1):
+    for _ in range((container.size or 0) // 4096 + 1):
         try:
             yield from (packet for packet in container.demux(*streams) if packet.size)
         except BlockingIOError:

@@ -39,7 +39,7 @@ def early_end(container: InputContainer, path: Path, packets: Packets, clock: Cl
     end = format_time(clock.times[-1])
     kind = container.format.name.split(",")[0]
     if kind == "mpegts" and (
-        all(container.size % size for size in TRANSPORT_PACKET_BYTES) or _ends_in_zeros(path)
+        all(path.stat().st_size % size for size in TRANSPORT_PACKET_BYTES) or _ends_in_zeros(path)
     ):
         return [f"The file is cut short: everything after {end} is missing."]
     stated = (container.duration or 0) / av.time_base

@@ -43,8 +43,8 @@ class ReelKeyframes:
         shares = np.arange(1, KEYFRAMES_PER_SHOT + 1) / (KEYFRAMES_PER_SHOT + 1)
         targets = first[:, None] + shares * (stop - first)[:, None]
         nearest = ((stills[:-1] + stills[1:]) / 2).searchsorted(targets)
-        lowest, highest = stills.searchsorted(first), stills.searchsorted(stop) - 1
-        self.frames = stills[nearest.clip(lowest[:, None], highest.clip(0)[:, None])]
+        lowest, past = stills.searchsorted(np.stack([first, stop])[..., None])
+        self.frames = stills[nearest.clip(lowest, (past - 1).clip(0))]
         self._reel, self._box = reel, bar_free_box(reel)
 
     def jpeg(self, shot: int, position: int) -> bytes:

@@ -66,6 +66,7 @@ def _parse(detector: str) -> tuple[str, Path | None]:
         raise UsageError(f"There is no detector {name!r}. Choose from {', '.join(DETECTORS)}.")
     if weights and name not in WEIGHTS:
         raise UsageError(f"The {name} detector has no weights. Give just its name.")
-    if weights and not Path(weights).is_file():
+    path = Path(weights).expanduser()  # Shells leave a ~ after a colon alone.
+    if weights and not path.is_file():
         raise UsageError(f"{weights}: no such file. Check the path of the detector's weights.")
-    return name, Path(weights) if weights else WEIGHTS.get(name)
+    return name, path if weights else WEIGHTS.get(name)

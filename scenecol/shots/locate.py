@@ -63,7 +63,7 @@ def join_fades(reel: Reel, frames: np.ndarray, found: list[Transition]) -> list[
 
     def is_pause(first: int, stop: int) -> bool:
         inside = frames[frames.searchsorted(first) : frames.searchsorted(stop)]
-        edge = [frames[min(frames.searchsorted(first), len(frames) - 1)]]
+        edge = frames.take([frames.searchsorted(first)], mode="clip")
         return times[stop] - times[first] <= MAX_BLANK_SECONDS and (
             is_blank(reel.pictures(inside if len(inside) else edge)).mean() >= 0.7
         )

@@ -58,7 +58,7 @@ class _Looks:
         middle = self.fine[:, 1:-1, 1:-1]
         self.detail = _flat(2 * middle - self.fine[:, :-2, 1:-1] - self.fine[:, 1:-1, :-2])
         edges = _shrink(np.abs(self.detail).reshape(middle.shape), 6, 9)
-        colour = np.stack([_shrink(np.float32(c), *BLOCKS) for c in (red, green, blue)], axis=1)
+        colour = np.stack([_shrink(plane, *BLOCKS) for plane in (red, green, blue)], axis=1)
         self.colour = _flat(colour)
         self.tint = _flat(colour / (colour.mean(axis=1, keepdims=True) + 12))
         bins = _flat((red[:, ::2] >> 5).astype(np.intp) << 6 | green[:, ::2] >> 5 << 3)
