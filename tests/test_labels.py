@@ -93,6 +93,11 @@ def test_replacing_needs_force(library):
     assert starts(library) == [20]
 
 
+def test_accents_match_however_they_are_spelled(library):
+    library.add("id-accent", Material(TIMELINE), Path("Ame\u0301lie.mkv"))
+    assert label(library, "am\u00e9lie.txt", "0:10\n").updated
+
+
 def test_a_name_must_be_unique(library):
     library.add("id-remake", Material(TIMELINE), Path("1999/movie.mp4"))
     assert "needs --film" in label(library, "movie.txt", "0:10\n").failures[0]

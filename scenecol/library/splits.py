@@ -14,7 +14,7 @@ from scenecol.library.store import Library, Names
 MAX_FILE_BYTES = 16 * 2**20
 DISJOINT_SPLITS = ("train", "val", "test")
 SYNONYMS = {"training": "train", "valid": "val", "validation": "val", "testing": "test"}
-SPLIT_NAME = re.compile(r"[\w-]{1,64}", re.ASCII)
+SPLIT_NAME = re.compile(r"[\w-]{1,64}")
 SPLIT_TITLES = ("split", "set", "subset")
 FILM_TITLES = ("film", "movie", "video", "name", "file", "title")
 log = logging.getLogger("scenecol")

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -81,9 +82,9 @@ class Library:
     def films(self, split: str | None = None) -> list[StoredFilm]:
         """List the films, or those of one split, by name. Namesakes get part of their id added."""
         films = [StoredFilm(folder) for folder in self.folder.glob("films/[!.]*/")]
-        uses = Counter(film.name.casefold() for film in films)
+        uses = Counter(_folded(film.name) for film in films)
         for film in films:
-            if uses[film.name.casefold()] > 1:
+            if uses[_folded(film.name)] > 1:
                 film.name += f"-{film.id[:8]}"
         films.sort(key=lambda film: film.name)
         if split is None:
@@ -182,6 +183,11 @@ def _claim(partial: Path, timeout: float = -1) -> Iterator[None]:
                 lock.unlink()
 
 
+def _folded(name: str) -> str:
+    """macOS spells an accent in a file's name differently from a keyboard."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
 class Names:
     """Looks films up by whatever a user may call them, in any letter case."""
 
@@ -190,11 +196,11 @@ class Names:
         for film in films:
             paths = [film.source, film.relpath, film.relpath.with_suffix("")]
             aliases = [film.id, film.name, film.relpath.name, film.relpath.stem, *map(str, paths)]
-            for alias in {alias.casefold() for alias in aliases}:
+            for alias in set(map(_folded, aliases)):
                 self._films.setdefault(alias, []).append(film)
 
     def find(self, name: str) -> StoredFilm | None:
-        matches = self._films.get(name.casefold(), [])
+        matches = self._films.get(_folded(name), [])
         if len(matches) > 1:
             choices = ", ".join(f"{film.name} ({film.source})" for film in matches)
             raise LibraryError(f"{name}: fits {len(matches)} films. Name one of: {choices}.")
