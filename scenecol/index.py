@@ -15,9 +15,11 @@ from scenecol import files
 FORMAT, VERSION = "scenecol.index", 1
 # A query's time follows the values that it reads: four bytes each if exact, and one if not.
 MAX_EXACT_VALUES = 50_000_000
-SCANNED_VALUES = 120_000_000
+SCANNED_VALUES = 200_000_000
 MIN_SCANNED_LISTS = 16
 TRAINING_ROWS_PER_LIST = 64
+# FAISS reads bytes seven times as fast when a vector fills whole SIMD registers.
+LANES = 16
 
 Rows = NDArray[np.float32]
 
@@ -36,11 +38,13 @@ class Index:
     @classmethod
     def empty(cls, rows: int, dim: int, blocks: Callable[[], Iterable[Rows]]) -> Self:
         """Make room for `rows` vectors. A large index learns its lists from a sample of them."""
-        if not (lists := list_count(rows, dim)):
+        lists, dim = list_count(rows, dim), dim + -dim % LANES
+        if not lists:
             return cls(faiss.IndexFlatIP(dim))
         index = faiss.index_factory(dim, f"IVF{lists},SQ8", faiss.METRIC_INNER_PRODUCT)
         random, share = np.random.default_rng(0), lists * TRAINING_ROWS_PER_LIST / rows
-        index.train(np.vstack([block[random.random(len(block)) < share] for block in blocks()]))
+        sample = np.vstack([block[random.random(len(block)) < share] for block in blocks()])
+        index.train(_padded(sample))
         return cls(index)
 
     @property
@@ -48,7 +52,7 @@ class Index:
         return getattr(self._faiss, "nlist", 0)
 
     def add(self, rows: Rows) -> None:
-        self._faiss.add(rows)
+        self._faiss.add(_padded(rows))
 
     def search(self, query: Rows, count: int) -> tuple[Rows, NDArray[np.int64]]:
         """Up to `count` inner products with a (dim,) query, best first, and their rows' numbers."""
@@ -56,7 +60,7 @@ class Index:
         if self.lists:
             affordable = self.lists * SCANNED_VALUES // (index.ntotal * index.d)
             index.nprobe = max(affordable, MIN_SCANNED_LISTS)
-        scores, rows = index.search(query[None], min(count, index.ntotal))
+        scores, rows = index.search(_padded(query[None]), min(count, index.ntotal))
         return scores[rows >= 0], rows[rows >= 0]
 
     def save(self, path: Path, fields: Mapping[str, Any]) -> None:
@@ -79,3 +83,7 @@ class Index:
                 return cls(faiss.read_index(faiss.PyCallbackIOReader(file.read))), record
         except (OSError, ValueError, TypeError, RuntimeError, MemoryError):
             return None
+
+
+def _padded(rows: Rows) -> Rows:
+    return np.pad(rows, [(0, 0), (0, -rows.shape[1] % LANES)])

@@ -7,7 +7,7 @@ from scenecol.index import Index, list_count
 from tests.libraries import full_disk
 
 
-def clustered(rows, dim=32):
+def clustered(rows, dim=30):
     random = np.random.default_rng(0)
     points = (
         random.choice(random.normal(size=(200, dim)), rows) + random.normal(size=(rows, dim)) / 2

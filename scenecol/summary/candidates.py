@@ -23,8 +23,10 @@ HASH_SIDE = 8
 UNCHANGED_BITS = 10
 MIX_SECONDS, MAX_MIX_SECONDS = (0.2, 0.5, 1.0), 3
 MIX_BLOCK = 6
-# A picture that changes by this many levels in half a second counts as half as good.
-RESTLESS_LEVELS = 30
+# A picture that changes by this many levels in a quarter second counts as half as good.
+RESTLESS_LEVELS = 15
+# The frames this near to a shot's ends may hold the tail of a transition.
+EDGE_FRAMES, EDGE_PENALTY = 3, 0.25
 # Reaching a frame this far past a keyframe is slow, and counts against it by FAR_PENALTY.
 FAR_FRAMES, FAR_PENALTY = 50, 0.15
 
@@ -85,7 +87,10 @@ def _usable_stills(reel: Reel, shots: Sequence[Shot]) -> list[Candidate]:
                 past_keyframe = frame - entries[entries.searchsorted(frame, "right") - 1]
                 merit = sharpness / (1 + surroundings.change(frame, span) / RESTLESS_LEVELS)
                 merit *= 1 - FAR_PENALTY * min(past_keyframe / FAR_FRAMES, 1)
-                still = Candidate(frame, shot, merit, perceptual_hash(grey))
+                merit *= 1 - EDGE_PENALTY * (
+                    min(frame - span[0], span[1] - 1 - frame) < EDGE_FRAMES
+                )
+                still = Candidate(frame, shot, float(merit), perceptual_hash(grey))
                 if sharpness < MIN_SHARPNESS or frame in mixes:
                     vague.append(still)
                 else:
@@ -105,9 +110,9 @@ class _Surroundings:
         self._times = reel.film.times[self._frames]
 
     def change(self, frame: int, span: np.ndarray) -> float:
-        """Levels by which the picture differs from a quarter second either way, within `span`."""
+        """Levels by which the picture differs at most, a quarter second away within `span`."""
         before, now, after = self._around(frame, 0.25, span)
-        return float(np.abs(now - before).mean() + np.abs(after - now).mean())
+        return float(max(np.abs(now - before).mean(), np.abs(after - now).mean()))
 
     def mixes(self, frames: list[int], shot_seconds: float) -> set[int]:
         """Those of a shot's frames that lie in a transition which the detector missed.

@@ -19,9 +19,9 @@ BLACK = np.zeros((108, 192, 3), np.uint8)
 
 
 def view(seed):
-    """Scenery on a tint of its own: to a network, all plain scenery looks much alike."""
+    """Crisp scenery on a tint of its own: to a network, all plain scenery looks much alike."""
     tint = np.array(np.unravel_index(seed, (3, 3, 3))) * 90 + 40
-    return (0.5 * scenery(seed, 192, 108) + 0.5 * tint).astype(np.uint8)
+    return (scenery(seed, 192, 108) // 64 * 40 + 0.5 * tint).astype(np.uint8)
 
 
 def hold(picture, seconds):
@@ -75,7 +75,7 @@ def test_one_long_take_gives_its_different_views(tmp_path):
 
 
 def test_the_sharp_part_of_a_shot_stands_for_it(tmp_path):
-    soft = np.asarray(Image.fromarray(view(2)).filter(ImageFilter.BoxBlur(1)))
+    soft = np.asarray(Image.fromarray(view(2)).filter(ImageFilter.BoxBlur(2)))
     pictures = hold(soft, 4) + hold(view(2), 2) + hold(soft, 3)
     [frame] = summarize_film(write_film(tmp_path / "a.mp4", pictures, rate=RATE)).frames
     assert 4 <= frame.time < 6

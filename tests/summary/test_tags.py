@@ -19,12 +19,12 @@ from tests.libraries import feature_library
 
 @pytest.fixture(scope="module")
 def photographs(tmp_path_factory):
-    """Three shots: a flower, plain grey, and a temple by a lake."""
-    flower, temple = (
-        np.asarray(Image.fromarray(load_sample_image(name)).resize((336, 224)))
-        for name in ("flower.jpg", "china.jpg")
+    """Three shots: boats on a lake, plain grey, and a temple that the network is unsure of."""
+    photograph = Image.fromarray(load_sample_image("china.jpg"))
+    lake, temple = (
+        np.asarray(photograph.resize((336, 224), box=box)) for box in [(320, 150, 640, 363), None]
     )
-    pictures = [flower] * 30 + [np.full_like(flower, 128)] * 30 + [temple] * 30
+    pictures = [lake] * 30 + [np.full_like(lake, 128)] * 30 + [temple] * 30
     return write_film(tmp_path_factory.mktemp("tags") / "photographs.mp4", pictures)
 
 
@@ -32,9 +32,8 @@ def test_shots_get_sure_tags_and_scenes_gather_their_labels(photographs, tmp_pat
     result = CliRunner().invoke(tag_command, [str(photographs), "-o", str(tmp_path / "a.json")])
     assert result.exit_code == 0, result.exception
     record = json.loads((tmp_path / "a.json").read_text())
-    flower, grey, _ = record["shots"]
-    assert (flower["tags"], flower["labels"]) == (["daisy"], ["angiosperm"])
-    assert grey["tags"] == grey["labels"] == []
+    found = [(shot["tags"], shot["labels"]) for shot in record["shots"]]
+    assert found == [(["boathouse"], ["outbuilding"]), ([], []), ([], [])]
     for scene in record["scenes"]:
         shots = record["shots"][scene["first_shot"] : scene["last_shot"] + 1]
         assert set(scene["labels"]) == {label for shot in shots for label in shot["labels"]}
@@ -50,7 +49,7 @@ def test_a_library_gives_the_same_tags_and_is_searched_by_them(photographs, tmp_
         shot.tags for shot in direct.shots
     ]
     searcher = scenecol.Searcher(library)
-    for word in ("daisy", "Daisies", "angiosperm", "flower"):
+    for word in ("boathouse", "Boathouses", "outbuilding", "building"):
         assert [(hit.shot, hit.scene) for hit in searcher.search(word)] == [(0, 1)]
     assert searcher.search("submarine") == []
 
@@ -66,6 +65,7 @@ def test_a_film_without_pictures_is_told_apart(tmp_path, caplog):
 def test_labels_are_grandparents_and_broader_terms_find_their_classes():
     labels = {one.tag: one.label for one in classes()}
     assert (labels["goldfish"], labels["sports car"]) == ("cypriniform fish", "motor vehicle")
+    assert classes_called("daisies") == classes_called("daisy")
     assert len(classes_called("dogs")) == 118
     assert classes_called(" Golden_Retriever") == [207]
     with pytest.raises(UsageError, match="giant panda"):
