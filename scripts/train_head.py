@@ -5,12 +5,13 @@ held-out scores, and then trains on every film but Big Buck Bunny, which is left
 """
 
 import argparse
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
 import torch
 from numpy.lib.stride_tricks import sliding_window_view
+from pseudo_films import compilation, excerpt, pseudo_film, synthetic
 from scipy.stats import rankdata
 from sklearn.linear_model import LogisticRegression
 
@@ -26,7 +27,9 @@ from scenecol.train.examples import LabelledFilm
 from scenecol.train.fitting import Learner
 from scenecol.train.settings import Settings
 
-RECIPE = ["head=similarity", "epochs=40", "balance=0"]
+RECIPE = ["head=similarity", "epochs=50", "balance=0"]
+PSEUDO_SHARES = {excerpt: 0.02, compilation: 0.03, synthetic: 0.05}
+PSEUDO_FILMS = 150
 FOLDS = 4
 NEVER_SHIPPED = "ovsd-big-buck-bunny"
 SCORED_ON = ("vgg19", "hue")
@@ -70,20 +73,29 @@ class Films:
         return np.concatenate([self.truth[name] for name in scores]), np.hstack([*scores.values()])
 
 
-def train(head, films, names, settings):
+def train(head, films, names, settings, pseudo_shares):
     examples = [
         LabelledFilm.of(head, films.features[name], films.shots[name], films.truth[name])
         for name in names
     ]
-    learner = Learner(head, examples, settings)
+    learner, random = Learner(head, examples, settings), np.random.default_rng(settings.seed)
+    for maker, share in pseudo_shares.items():
+        made = (pseudo_film(maker, films, names, random) for _ in range(PSEUDO_FILMS))
+        learner.mix_in([LabelledFilm.of(head, *film) for film in made], share)
     for epoch in range(settings.epochs):
         learner.train_epoch(epoch)
     return learner.head.eval()
 
 
-def train_model(films, names, settings):
-    torch.manual_seed(settings.seed)
-    head = train(SimilarityHead(**asdict(settings.similarity)), films, names, settings)
+def train_model(films, names, settings, pseudo_shares=PSEUDO_SHARES):
+    """Each member of the ensemble is trained alone, on batches of its own."""
+    shape = asdict(settings.similarity)
+    head = SimilarityHead(**shape)
+    for number in range(len(head.members)):
+        own = replace(settings, seed=settings.seed + number)
+        torch.manual_seed(own.seed)
+        alone = SimilarityHead(**shape | {"members": 1})
+        head.members[number] = train(alone, films, names, own, pseudo_shares).members[0]
     encoders = {
         "picture": FrozenBackbone(size=(56, 98), blocks=8),
         "colour": Colour(),
@@ -151,7 +163,7 @@ def main():
         films.row(f"{title}, threshold {threshold}", scores, threshold)
 
     def save(model, folder):
-        Model(**vars(model) | {"threshold": threshold}).save(folder)
+        replace(model, threshold=threshold).save(folder)
 
     for number, model in enumerate(models if arguments.folds else []):
         save(model, arguments.folds / str(number))

@@ -3,13 +3,13 @@
 
 head: start              # or a new one, from scratch: similarity (ours) or mlp (ShotCoL's)
 similarity:              # the shape of a new similarity head
-  members: 4             # networks in the ensemble
+  members: 3             # networks in the ensemble
   reach: 14              # a shot is compared with this many on each side
-  links: 8               # learned strengths for each pair of shots
-  width: 32              # values for each cut
+  links: 12              # learned strengths for each pair of shots
+  width: 48              # values for each cut
   depth: 1               # layers in which a cut sees two more cuts on each side
   refinements: 0         # layers in which a pair sees the pairs around it
-  dropout: 0.2
+  dropout: 0.3
 mlp:                     # the shape of a new mlp head
   context: 2             # shots on each side of the cut
   hidden: [4096, 1024]

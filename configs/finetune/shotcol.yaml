@@ -4,6 +4,6 @@
 head: mlp
 epochs: 20
 patience: 3
-batch_size: 256
+batch_size: 512
 balance: 1.0
 augment: false

@@ -4,6 +4,7 @@ import os
 import re
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors import SafetensorError
@@ -78,13 +79,14 @@ def create_backbone(
     if not timm.is_model(checked_name(name)):
         raise ModelError(f"timm has no network named {name}. See timm.list_models().")
     fixed_size = getattr(timm.get_pretrained_cfg(name), "fixed_input_size", False)
+    sizing: dict[str, Any] = {"img_size": size} if fixed_size else {}
     return timm.create_model(
         name,
         pretrained=weights is not None,
         pretrained_cfg_overlay={"file": str(weights), "custom_load": False} if weights else None,
         num_classes=0,
         in_chans=channels,
-        **({"img_size": size} if fixed_size else {}),
+        **sizing,
     )
 
 

@@ -74,11 +74,11 @@ class SimilarityHead(Head):
         self,
         members: int = 1,
         reach: int = 14,
-        links: int = 8,
-        width: int = 32,
+        links: int = 12,
+        width: int = 48,
         depth: int = 1,
         refinements: int = 0,
-        dropout: float = 0.2,
+        dropout: float = 0.3,
         modalities: Sequence[str] = (),
     ) -> None:
         shape = {"reach": reach, "links": links, "width": width, "depth": depth}
@@ -91,7 +91,7 @@ class SimilarityHead(Head):
     def naming(self, modalities: Iterable[str]) -> "SimilarityHead":
         """Return a copy that scores the same, but can learn a weight for each of `modalities`."""
         names = list(dict.fromkeys([*self.settings["modalities"], *modalities]))
-        head = SimilarityHead(**self.settings | {"modalities": names})
+        head = SimilarityHead(**dict(self.settings, modalities=names))
         trust = F.pad(self.trust.detach(), (0, len(names) - len(self.trust)))
         head.load_state_dict(self.state_dict() | {"trust": trust})
         return head

@@ -106,7 +106,7 @@ def _choose_films(library: Library, start: Model, settings: Settings) -> Fold:
     reserved = {f.id for name in ("val", "test") if name in splits for f in library.films(name)}
     training = labelled_films(library, "train" if "train" in splits else None)
     training = sorted((film for film in training if film.id not in reserved), key=lambda f: f.id)
-    np.random.default_rng(settings.seed).shuffle(training)  # type: ignore[arg-type]
+    np.random.default_rng(settings.seed).shuffle(training)
     kept = max(math.ceil(settings.label_share * len(training)), 1 if validation else 2)
     return training[:kept], validation
 
@@ -118,7 +118,9 @@ def _choose_encoders(
     readers = [start.readers(film.material) for film in films]
     uses = Counter(name for encoders in readers for name in encoders)
     found = {name: encoder for encoders in readers for name, encoder in encoders.items()}
-    if settings.modalities is not None and found:
+    if not found:
+        return start.encoders
+    if settings.modalities is not None:
         spelling = {name.casefold(): name for name in found}
         if unknown := [name for name in settings.modalities if name.casefold() not in spelling]:
             raise LibraryError(
@@ -128,7 +130,7 @@ def _choose_encoders(
     if settings.head == "mlp":
         return {name: found[name] for name in found if 2 * uses[name] >= max(uses.values()) + 1}
     if all(isinstance(encoder, ImportedFeatures) for encoder in found.values()):
-        return found or start.encoders
+        return found
     return start.encoders | found  # Silent films must not leave the model deaf.
 
 

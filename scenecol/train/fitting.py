@@ -42,11 +42,16 @@ class Learner:
         cuts = np.array([len(film.boundaries) for film in films])
         self.steps = max(math.ceil(cuts.sum() / settings.batch_size), MIN_STEPS_PER_EPOCH)
         # Long films teach more, but not in proportion: the variety of films matters too.
-        self.shares = np.sqrt(cuts) / np.sqrt(cuts).sum()
+        self.shares = cuts**0.7 / (cuts**0.7).sum()
         boundaries = sum(film.boundaries.sum() for film in films)
         self.boundary_weight = (
             (cuts.sum() - boundaries + 1) / (boundaries + 1)
         ) ** settings.balance
+
+    def mix_in(self, films: Sequence[LabelledFilm], share: float) -> None:
+        """Draw this share of each batch from `films`, without making an epoch longer."""
+        self.films = [*self.films, *films]
+        self.shares = np.append((1 - share) * self.shares, [share / len(films)] * len(films))
 
     def train_epoch(self, epoch: int) -> None:
         """Each epoch has its own seed, so a resumed run ends where an unbroken one would."""

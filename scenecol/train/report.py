@@ -77,7 +77,7 @@ def _rows(record: dict[str, Any]) -> list[dict[str, str]]:
             "Boundaries": str(film["positives"]),
         }
         | {title: percent(film[key]) for key, title in titles.items()}
-        for film in [*record["films"], record | {"name": "All"}]
+        for film in [*record["films"], dict(record, name="All")]
     ]
 
 
