@@ -111,7 +111,7 @@ def _entries(
 
 
 def _types(schema: Any, prefix: str = "") -> dict[str, Any]:
-    types = {}
+    types: dict[str, Any] = {}
     for name, hint in get_type_hints(schema).items():
         types |= _types(hint, f"{prefix}{name}.") if is_dataclass(hint) else {prefix + name: hint}
     return types

@@ -52,7 +52,8 @@ def nearest_in_window(
         (shots, count) shot numbers, best first, padded with NO_NEIGHBOUR. None is the shot itself.
     """
     rows = _rows(embeddings)
-    index, block = faiss.IndexFlatIP(rows.shape[1]), CPU_BLOCK_SHOTS
+    index: faiss.Index = faiss.IndexFlatIP(rows.shape[1])
+    block = CPU_BLOCK_SHOTS
     if gpu is not None and gpu < gpu_count():
         index, block = faiss.index_cpu_to_gpu(_gpu_resources(), gpu, index), GPU_BLOCK_SHOTS
     found = np.full((len(rows), count), NO_NEIGHBOUR, np.int32)

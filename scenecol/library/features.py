@@ -92,7 +92,8 @@ def read_features(path: Path, widths: Mapping[str, int]) -> tuple[Material, Labe
 def _read_arrays(path: Path) -> dict[str, NDArray[Any]]:
     remedy = "Write it with numpy.savez, from arrays of numbers."
     try:
-        with np.lib.npyio.NpzFile(path, allow_pickle=False) as archive:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+            assert archive.zip is not None
             if sum(member.file_size for member in archive.zip.filelist) > MAX_UNPACKED_BYTES:
                 raise FormatError(f"{path}: unpacks to over 2 GiB. Import a modality at a time.")
             arrays = {name: np.asarray(values) for name, values in archive.items()}

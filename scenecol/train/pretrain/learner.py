@@ -18,7 +18,7 @@ class Learner:
         self.settings, self.team = settings, team
         self.contrast = contrast.to(team.device)
         team.follow_leader(iter(contrast.state_dict().values()))
-        contrast.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        contrast.to(memory_format=torch.channels_last)
         self.shared: nn.Module = contrast
         if team.size > 1:
             # Every process builds the same queue, so it need not be sent round at each step.

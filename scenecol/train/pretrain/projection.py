@@ -26,7 +26,7 @@ def initial(encoder: Encoder, films: Sequence[StoredFilm], dim: int, team: Team)
     team.meet()
     rows = torch.cat([centred_features(film, encoder, team.device) for film in _sample(films)])
     weight = _principal_axes(rows, min(dim, rows.shape[1]))
-    layer = nn.Linear(*weight.shape, bias=False)
+    layer = nn.Linear(len(weight), weight.shape[1], bias=False)
     layer.load_state_dict({"weight": weight.T})
     return layer
 

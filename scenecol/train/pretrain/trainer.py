@@ -68,6 +68,7 @@ class Trainer:
 
         self.is_frozen = not any(True for _ in encoder.parameters())
         self.network: nn.Module
+        head: nn.Module
         if self.is_frozen:
             self.network = head = projection.initial(encoder, films, settings.dim, team)
             dim = self.network.out_features
