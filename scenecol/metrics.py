@@ -46,12 +46,11 @@ def f1(truth: Marks, found: Marks) -> float:
 
 
 def best_threshold(truth: Marks, scores: Values) -> float:
-    """The middle of the thresholds whose F1 is within 2% of the best, whose own place is noisy."""
+    """The lowest whose F1 is within 2% of the best: a spare chapter beats a missing one."""
     precision, recall, thresholds = precision_recall(truth, scores)
     f1s = precision * recall / np.maximum(precision + recall, 1e-12)
-    good = np.flatnonzero(f1s >= 0.98 * f1s.max())
-    middle = good[len(good) // 2]
-    return float(thresholds[middle : middle + 2].mean())
+    lowest = np.flatnonzero(f1s >= 0.98 * f1s.max())[-1]
+    return float(thresholds[lowest : lowest + 2].mean())
 
 
 def recall(truth: Marks, found: Marks) -> float:

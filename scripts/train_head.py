@@ -155,12 +155,24 @@ def main():
 
     models = [train_model(films, training, settings) for training, _ in films.folds]
     print("| Mean AP / F1 |", " | ".join(DATASETS), "|")
-    for title, scores in {
-        "Logistic": baseline_scores(films),
-        "Ours": held_out_scores(films, models),
-    }.items():
+    logistic, ours = baseline_scores(films), held_out_scores(films, models)
+    for title, scores in {"Logistic": logistic, "Ours": ours}.items():
         threshold = round(metrics.best_threshold(*films.pooled(scores)), 2)
         films.row(f"{title}, threshold {threshold}", scores, threshold)
+
+    gains = [
+        100
+        * (
+            metrics.average_precision(truth, ours[n])
+            - metrics.average_precision(truth, logistic[n])
+        )
+        for n, truth in films.truth.items()
+        if n in ours
+    ]
+    low, high = metrics.bootstrap_interval(gains)
+    print(
+        f"Gain {np.mean(gains):.1f} ({low:.1f} to {high:.1f}), on {np.greater(gains, 0).sum()} films"
+    )
 
     def save(model, folder):
         replace(model, threshold=threshold).save(folder)
