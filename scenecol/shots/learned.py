@@ -110,7 +110,7 @@ def events(kinds: np.ndarray, central: np.ndarray) -> list[tuple[int, int, Trans
         splits = [
             a + 1 + int(central[a + 1 : b].argmin()) for a, b in pairwise(centres) if b > a + 1
         ]
-        bounds: list[int] = [start, *(s for s in splits if central[s] < POSSIBLE), end]
+        bounds: list[int] = [start, *(int(s) for s in splits if central[s] < POSSIBLE), end]
         for first, stop in pairwise(bounds):
             if change[first:stop].max() < LIKELY:
                 continue
