@@ -84,8 +84,8 @@ def real_example(video: Path) -> np.ndarray:
     return example(video, labels, unsure + doubtful_spans(video))
 
 
-def train(examples: Tensor, steps: int) -> Network:
-    torch.manual_seed(0)
+def train(examples: Tensor, steps: int, seed: int) -> Network:
+    torch.manual_seed(seed)
     network = Network(examples[::7, :-2].float())
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.1, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
@@ -120,6 +120,7 @@ def main() -> None:
     parser.add_argument("work", type=Path)
     parser.add_argument("--edits", type=int, default=400)
     parser.add_argument("--steps", type=int, default=8000)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2], help="one a member")
     parser.add_argument("--out", type=Path, default=WEIGHTS["learned"])
     arguments = parser.parse_args()
     work = arguments.work
@@ -137,8 +138,9 @@ def main() -> None:
 
     examples = [kept(f"real-{video.stem}", real_example, video) for video in videos] * REAL_REPEATS
     examples += [kept(f"edit-{seed}", synthetic_example, seed) for seed in range(arguments.edits)]
-    network = train(torch.from_numpy(np.concatenate(examples)), arguments.steps)
-    save_file(network.state_dict(), arguments.out)
+    table = torch.from_numpy(np.concatenate(examples))
+    members = [train(table, arguments.steps, seed).state_dict() for seed in arguments.seeds]
+    save_file({name: torch.stack([m[name] for m in members]) for name in members[0]}, arguments.out)
 
 
 if __name__ == "__main__":

@@ -1,9 +1,9 @@
-"""The default detector: a small temporal network over the similarities of sparse samples.
+"""The default detector: small temporal networks over the similarities of sparse samples.
 
-It runs on NumPy, as importing torch takes longer than finding a short film's shots.
+They run on NumPy, as importing torch takes longer than finding a short film's shots.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from pathlib import Path
@@ -25,7 +25,10 @@ DILATIONS = (1, 2, 4, 8, 16, 1, 3)
 MIN_GAP_SECONDS = 0.06
 FEATURE_BLOCK = 384
 NETWORK_BLOCK = 16_384
-LIKELY, POSSIBLE = 0.5, 0.3
+# Probabilities. A gradual transition must be surer than a cut, because movement can mimic one.
+POSSIBLE, DOUBTFUL, LIKELY, SURE = 0.15, 0.3, 0.5, 0.7
+# A gap this long, over which the picture changes by this many levels, may hide a brief shot.
+WIDE_GAP_SECONDS, WIDE_GAP_CHANGE = 0.15, 20
 
 
 class Learned:
@@ -33,16 +36,20 @@ class Learned:
     size = (similarities.WIDTH, similarities.HEIGHT)
 
     def __init__(self, weights: Path = WEIGHTS["learned"]) -> None:
-        self._weights = load_file(weights)
+        stacked = load_file(weights)
+        count = len(stacked["mean"])
+        self._members = [{name: each[n] for name, each in stacked.items()} for n in range(count)]
 
     def detect(self, reel: Reel, span: tuple[int, int] | None = None) -> Detection:
         """Look at the whole reel, or from one decoded frame to another."""
+        reel.fetch(_hidden_frames(reel, samples(reel, span)))
         frames = samples(reel, span)
         margin, outputs = sum(DILATIONS), [np.zeros((0, len(KINDS) + 2), np.float32)]
         for first in range(0, len(frames) - 1, NETWORK_BLOCK):
             start = max(first - margin, 0)
             block = features(reel, frames[start : first + NETWORK_BLOCK + margin + 1])
-            outputs.append(network(self._weights, block)[first - start :][:NETWORK_BLOCK])
+            votes = np.mean([network(member, block) for member in self._members], axis=0)
+            outputs.append(votes[first - start :][:NETWORK_BLOCK])
         logits = np.concatenate(outputs)
         odds = np.exp(logits[:, :-1] - logits[:, :-1].max(axis=1, keepdims=True))
         kinds = odds[:, 1:] / odds.sum(axis=1, keepdims=True)
@@ -70,6 +77,13 @@ def samples(reel: Reel, span: tuple[int, int] | None = None) -> np.ndarray:
             kept.append(frame)
             due = seconds + MIN_GAP_SECONDS
     return np.unique([*kept, frames[-1]])
+
+
+def _hidden_frames(reel: Reel, frames: np.ndarray) -> Iterator[int]:
+    for gap in np.flatnonzero(np.diff(reel.film.times[frames]) > WIDE_GAP_SECONDS):
+        before, after = reel.pictures(frames[gap : gap + 2]).astype(np.int16)
+        if np.abs(after - before).mean() > WIDE_GAP_CHANGE:
+            yield from range(frames[gap] + 1, frames[gap + 1])
 
 
 def features(reel: Reel, frames: np.ndarray) -> np.ndarray:
@@ -110,15 +124,14 @@ def events(kinds: np.ndarray, central: np.ndarray) -> list[tuple[int, int, Trans
         splits = [
             a + 1 + int(central[a + 1 : b].argmin()) for a, b in pairwise(centres) if b > a + 1
         ]
-        bounds: list[int] = [start, *(int(s) for s in splits if central[s] < POSSIBLE), end]
+        bounds: list[int] = [start, *(int(s) for s in splits if central[s] < DOUBTFUL), end]
         for first, stop in pairwise(bounds):
-            if change[first:stop].max() < LIKELY:
-                continue
-            kind = KINDS[kinds[first:stop].sum(axis=0).argmax()]
-            if kind == "cut":
+            kind, height = KINDS[kinds[first:stop].sum(axis=0).argmax()], change[first:stop].max()
+            if kind == "cut" and height >= LIKELY:
                 peak = first + int(kinds[first:stop, 0].argmax())
                 sure = first + np.flatnonzero(kinds[first:stop, 0] > 0.8)
                 found += [(gap, gap + 1, kind) for gap in sorted({peak, *sure.tolist()})]
-            else:
-                found.append((first, stop, kind))
+            elif height >= SURE and central[first:stop].max() >= DOUBTFUL:
+                spread = first + np.flatnonzero(change[first:stop] > DOUBTFUL)
+                found.append((int(spread[0]), int(spread[-1]) + 1, kind))
     return found

@@ -15,6 +15,7 @@ BLANK_SPREAD = 4.0
 # A title on black has little spread too, but some of its pixels stand out by this many levels.
 INK_LEVEL, INK_SHARE = 12, 0.02
 MAX_BLANK_SECONDS = 4.0
+MIN_RISE = 1.01
 
 
 def locate_cuts(reel: Reel, gaps: Sequence[tuple[int, int]]) -> list[Transition]:
@@ -76,8 +77,17 @@ def join_fades(reel: Reel, frames: np.ndarray, found: list[Transition]) -> list[
             joined[-1] = Transition("fade", last.start_frame, transition.end_frame)
         else:
             joined.append(transition)
-    if joined and joined[0].kind != "cut" and is_pause(0, joined[0].start_frame):
-        del joined[0]
-    if joined and joined[-1].kind != "cut" and is_pause(joined[-1].end_frame, len(times) - 1):
-        del joined[-1]
-    return joined
+    seconds = times[frames]
+    dawn = _end_of_rise(reel, frames[seconds <= times[0] + MAX_BLANK_SECONDS], 0)
+    dusk = _end_of_rise(reel, frames[seconds >= times[-2] - MAX_BLANK_SECONDS][::-1], len(times))
+    return [t for t in joined if t.kind == "cut" or (dawn < t.start_frame and t.end_frame < dusk)]
+
+
+def _end_of_rise(reel: Reel, frames: np.ndarray, default: int) -> int:
+    """The frame at which a fade from a blank first frame is over, if there is such a fade."""
+    pictures = reel.pictures(frames)
+    if not len(frames) or (is_lit := ~is_blank(pictures))[0]:
+        return default
+    contrast = pictures[..., 1].std(axis=(1, 2))
+    has_peaked = is_lit[:-1] & (contrast[1:] < MIN_RISE * contrast[:-1])
+    return int(frames[np.append(has_peaked, True).argmax()])

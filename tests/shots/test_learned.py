@@ -117,7 +117,7 @@ def test_the_numpy_network_is_the_trained_one(monkeypatch):
     import torch
 
     monkeypatch.syspath_prepend(Path(__file__).parents[2] / "scripts")
-    weights = load_file(WEIGHTS["learned"])
+    weights = {name: members[0] for name, members in load_file(WEIGHTS["learned"]).items()}
     inputs = np.random.default_rng(0).normal(weights["mean"], 1, (99, len(weights["mean"])))
     trainable = importlib.import_module("train_detector").Network(torch.tensor(inputs).float())
     trainable.load_state_dict({name: torch.tensor(values) for name, values in weights.items()})
