@@ -15,7 +15,7 @@ from scenecol import files
 FORMAT, VERSION = "scenecol.index", 1
 # A query's time follows the values that it reads: four bytes each if exact, and one if not.
 MAX_EXACT_VALUES = 50_000_000
-SCANNED_VALUES = 200_000_000
+SCANNED_VALUES = 250_000_000
 MIN_SCANNED_LISTS = 16
 TRAINING_ROWS_PER_LIST = 64
 # FAISS reads bytes seven times as fast when a vector fills whole SIMD registers.
@@ -69,7 +69,8 @@ class Index:
         with files.atomic(path, tidy=True) as partial, partial.open("wb") as file:
             file.write(json.dumps(record).encode() + b"\n")
             try:
-                faiss.write_index(self._faiss, faiss.PyCallbackIOWriter(file.write))
+                writer = faiss.PyCallbackIOWriter(file.write)  # type: ignore[attr-defined]
+                faiss.write_index(self._faiss, writer)
             except RuntimeError as error:  # FAISS hides the OSError of a callback.
                 raise OSError("the write failed partway") from error
 
@@ -80,7 +81,8 @@ class Index:
             with path.open("rb") as file:
                 record = dict(json.loads(file.readline()))
                 files.check_format(record, FORMAT, VERSION, path)
-                return cls(faiss.read_index(faiss.PyCallbackIOReader(file.read))), record
+                reader = faiss.PyCallbackIOReader(file.read)  # type: ignore[attr-defined]
+                return cls(faiss.read_index(reader)), record
         except (OSError, ValueError, TypeError, RuntimeError, MemoryError):
             return None
 

@@ -93,7 +93,7 @@ def check_density(density: str) -> None:
 
 
 def _full_size(film: Film, numbers: Sequence[int]) -> dict[int, bytes]:
-    frames, jpegs = np.array(numbers, int), {}
+    frames, jpegs = np.array(numbers, int), dict[int, bytes]()
     wanted = decode.wanting(film, frames)
 
     def keep(run: decode.Run, decoded: decode.Frames) -> None:

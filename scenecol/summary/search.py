@@ -47,7 +47,7 @@ class Hit:
 
     @property
     def jpeg(self) -> bytes | None:
-        return self.film.keyframes and self.film.keyframes.jpeg(self.shot, self.keyframe)
+        return self.film.keyframes.jpeg(self.shot, self.keyframe) if self.film.keyframes else None
 
 
 class Searcher:
@@ -137,7 +137,8 @@ class Searcher:
         return [self._hit(*found) for found in self._looks.nearest(vector, count)]
 
     def _hit(self, film: StoredFilm, shot: int, keyframe: int, score: float) -> Hit:
-        return Hit(film, shot, *self._places(film)[shot].tolist(), round(score, 4), keyframe)
+        start, end, scene = self._places(film)[shot].tolist()
+        return Hit(film, shot, start, end, scene, round(score, 4), keyframe)
 
     def _places(self, film: StoredFilm) -> np.ndarray:
         """(shots,) of PLACE, which the library keeps."""

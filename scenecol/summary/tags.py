@@ -146,6 +146,8 @@ def tag_inputs(
 
 
 def _tag_file(segmenter: pipeline.Segmenter, scenes: bool, path: Path) -> Segmentation:
+    if segmenter.device:
+        _tagger(segmenter.device)  # A wrong device is refused before the film is decoded.
     material, _ = pipeline.scan(path, sound=scenes)
     timeline = segmenter.model.segment(material, segmenter.device) if scenes else material.timeline
     return with_tags(timeline, guess(material, segmenter.device))
