@@ -76,6 +76,7 @@ class Studies:
         splits = quarters | {"tuning": self.tuning}
         self.library.set_splits({name: [f.id for f in films] for name, films in splits.items()})
         scores = [self._score(self._train(name), films) for name, films in quarters.items()]
+        row("no pretraining", [self._score(None, self.others).mean(axis=0)])
         row("four at a time", [np.concatenate(scores).mean(axis=0)])
         row("only other films", [self._score(self._train("tuning"), self.others).mean(axis=0)])
 

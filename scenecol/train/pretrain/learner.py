@@ -1,6 +1,7 @@
 """One step of contrastive learning, and the state that a checkpoint must hold for it."""
 
 import math
+import warnings
 from collections.abc import Mapping
 
 import torch
@@ -22,9 +23,12 @@ class Learner:
         self.shared: nn.Module = contrast
         if team.size > 1:
             # Every process builds the same queue, so it need not be sent round at each step.
-            self.shared = DistributedDataParallel(
-                contrast, broadcast_buffers=False, init_sync=False
-            )
+            with warnings.catch_warnings(
+                action="ignore", category=FutureWarning
+            ):  # Renamed lately.
+                self.shared = DistributedDataParallel(
+                    contrast, broadcast_buffers=False, init_sync=False
+                )
 
         on_gpu, self.half_type = team.device.type == "cuda", None
         if on_gpu and settings.mixed_precision:

@@ -178,6 +178,7 @@ def test_two_processes_learn_what_one_does_and_keep_equal_queues(features, tmp_p
     command = [Path(__file__).with_name("rank.py"), tmp_path, "pretrain", features, "--device=cpu"]
     command += ["--out", tmp_path / "two", *SMALL, *overrides]
     loopback = {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
+    loopback["RES_OPTIONS"] = "attempts:0"  # Or torch asks a name server what 127.0.0.1 is called.
     subprocess.run([*torchrun, *command], check=True, cwd=ROOT, env=os.environ | loopback)
     first, second = (load_file(tmp_path / f"look-{rank}") for rank in (0, 1))
     assert (first["contrast/queue_places"] >= 0).all()
