@@ -63,7 +63,7 @@ class Films:
         for prefix in DATASETS.values():
             names = [name for name in self.scored if name in scores and name.startswith(prefix)]
             aps = [metrics.average_precision(self.truth[name], scores[name]) for name in names]
-            cells.append(f"{100 * metrics.mean_of_films(aps):.1f}")
+            cells.append(f"{100 * metrics.mean_of_films(aps):.1f}" if names else "-")
             if threshold:
                 truth, found = self.pooled({name: scores[name] > threshold for name in names})
                 cells[-1] += f" / {100 * metrics.f1(truth, found):.1f}"
@@ -170,9 +170,7 @@ def main():
         if n in ours
     ]
     low, high = metrics.bootstrap_interval(gains)
-    print(
-        f"Gain {np.mean(gains):.1f} ({low:.1f} to {high:.1f}), on {np.greater(gains, 0).sum()} films"
-    )
+    print(f"Gain {np.mean(gains):.1f} ({low:.1f} to {high:.1f}), wins {sum(g > 0 for g in gains)}")
 
     def save(model, folder):
         replace(model, threshold=threshold).save(folder)

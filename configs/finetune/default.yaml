@@ -17,7 +17,7 @@ mlp:                     # the shape of a new mlp head
 modalities: null         # what the model reads, such as [picture, sound] or [vgg19]; null is all
 label_share: 1.0         # train on this share of the labelled films
 
-epochs: 16               # at most
+epochs: 12               # at most
 patience: 6              # stop after this many epochs without a better validation AP
 batch_size: 640          # cuts
 learning_rate: null      # null suits the head; it warms up, then falls to 0 along a cosine

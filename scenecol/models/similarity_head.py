@@ -24,7 +24,7 @@ SHOTS_AT_ONCE = 128
 NEAREST_SHOTS = 3
 PRIOR_LOGIT = -2.3
 # A short fine-tuning must be able to halve a modality's weight.
-TRUST_SPEED = 8
+TRUST_SPEED = 16
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,8 @@ Fold = tuple[Sequence[LabelledFilm], Sequence[LabelledFilm]]
 MIN_STEPS_PER_EPOCH = 8
 # A trained head has less to learn than a new one, and more to lose.
 CONTINUING_RATE_SHARE = 0.2
+# What it knew counts as much as this many new boundaries.
+PRIOR_BOUNDARIES = 100
 log = logging.getLogger("scenecol")
 
 
@@ -37,16 +39,27 @@ class Learner:
         self.optimizer = torch.optim.AdamW(
             self.head.parameters(), weight_decay=settings.weight_decay, fused=True
         )
-        usual_rate = head.learning_rate * (CONTINUING_RATE_SHARE if settings.head == "start" else 1)
+        self.start = head if settings.head == "start" else None
+        usual_rate = head.learning_rate * (1 if self.start is None else CONTINUING_RATE_SHARE)
         self.rate = usual_rate if settings.learning_rate is None else settings.learning_rate
         cuts = np.array([len(film.boundaries) for film in films])
         self.steps = max(math.ceil(cuts.sum() / settings.batch_size), MIN_STEPS_PER_EPOCH)
         # Long films teach more, but not in proportion: the variety of films matters too.
         self.shares = cuts**0.7 / (cuts**0.7).sum()
         boundaries = sum(film.boundaries.sum() for film in films)
+        self.kept = float(PRIOR_BOUNDARIES / (PRIOR_BOUNDARIES + boundaries))
         self.boundary_weight = (
             (cuts.sum() - boundaries + 1) / (boundaries + 1)
         ) ** settings.balance
+
+    def result(self) -> Head:
+        """The head so far. One that was trained before keeps part of its starting weights."""
+        if self.start is None:
+            return self.head
+        blend = copy.deepcopy(self.head)
+        for new, old in zip(blend.parameters(), self.start.parameters(), strict=True):
+            new.data.lerp_(old.data, self.kept)
+        return blend
 
     def mix_in(self, films: Sequence[LabelledFilm], share: float) -> None:
         """Draw this share of each batch from `films`, without making an epoch longer."""
@@ -137,13 +150,14 @@ class Fit:
                 saved_at = time.monotonic()
 
     def _validate(self) -> None:
-        pairs = zip(self.learners, self.folds, strict=True)
-        scores = np.concatenate([f.score(learner.head) for learner, fold in pairs for f in fold[1]])
+        heads = [learner.result() for learner in self.learners]
+        pairs = zip(heads, self.folds, strict=True)
+        scores = np.concatenate([film.score(head) for head, (_, films) in pairs for film in films])
         if np.isnan(scores).any():
             raise ModelError("Training has diverged. Lower learning_rate, and give --force.")
         self.history.append(metrics.average_precision(self.truth, scores))
         if self.best_epoch == len(self.history) - 1:
-            self.best.load_state_dict(self.learners[-1].head.state_dict())
+            self.best.load_state_dict(heads[-1].state_dict())
             self.scores = scores
 
     def _save(self, path: Path) -> None:
