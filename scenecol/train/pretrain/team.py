@@ -1,5 +1,6 @@
 """The processes that `torchrun` starts. Without it, the team is one process."""
 
+import importlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -68,6 +69,9 @@ def assemble(name: Device) -> Iterator[Team]:
     if device.type == "cuda":
         device = pick_device(f"cuda:{os.environ.get('LOCAL_RANK', 0)}")
         torch.cuda.set_device(device)
+    # Optimizers import this. Imported later, it would keep the group alive for ever, and the
+    # group's threads could then abort a finished process as it exits.
+    importlib.import_module("torch._dynamo")
     # A process may wait long for another's films to be embedded. If that one dies, torchrun tells.
     dist.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=timedelta(hours=6))
     try:
