@@ -109,8 +109,8 @@ class Studies:
             {"size": (70, 126)},
             {"size": (70, 126), "blocks": 8},
             {"size": (56, 98), "blocks": 8},
-            {"size": (56, 98), "blocks": 8, "keyframes": (0, 1, 2)},
             {"size": (42, 70), "blocks": 8},
+            {"size": (42, 70), "blocks": 8, "keyframes": (0, 2)},
             {"size": (128, 224), "backbone": "mobilenetv3_large_100.ra_in1k"},
         ):
             encoder = FrozenBackbone(**options)

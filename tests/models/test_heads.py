@@ -92,7 +92,7 @@ def test_naming_modalities_changes_no_score_until_one_is_trusted(model):
     named = replace(model, head=model.head.naming(embeddings))
     before = model.score(embeddings, shots_of(60))
     np.testing.assert_array_equal(named.score(embeddings, shots_of(60)), before)
-    named.head.trust.data[0] = 2
+    named.head.trust.data[-2] = 2
     alone = model.score({"good": embeddings["good"]}, shots_of(60))
     np.testing.assert_allclose(named.score(embeddings, shots_of(60)), alone, atol=1e-4)
 
