@@ -26,7 +26,7 @@ MIN_GAP_SECONDS = 0.06
 FEATURE_BLOCK = 384
 NETWORK_BLOCK = 16_384
 # Probabilities. A gradual transition must be surer than a cut, because movement can mimic one.
-POSSIBLE, DOUBTFUL, LIKELY, SURE = 0.15, 0.3, 0.5, 0.7
+POSSIBLE, DOUBTFUL, LIKELY, SURE, CERTAIN = 0.15, 0.3, 0.5, 0.7, 0.8
 # A gap this long, over which the picture changes by this many levels, may hide a brief shot.
 WIDE_GAP_SECONDS, WIDE_GAP_CHANGE = 0.15, 20
 
@@ -128,9 +128,10 @@ def events(kinds: np.ndarray, central: np.ndarray) -> list[tuple[int, int, Trans
         for first, stop in pairwise(bounds):
             kind, height = KINDS[kinds[first:stop].sum(axis=0).argmax()], change[first:stop].max()
             if kind == "cut" and height >= LIKELY:
-                peak = first + int(kinds[first:stop, 0].argmax())
-                sure = first + np.flatnonzero(kinds[first:stop, 0] > 0.8)
-                found += [(gap, gap + 1, kind) for gap in sorted({peak, *sure.tolist()})]
+                cut = np.pad(kinds[first:stop, 0], 1)
+                is_peak = cut[1:-1] >= np.maximum(cut[:-2], cut[2:]).clip(min(LIKELY, cut.max()))
+                gaps = first + np.flatnonzero(is_peak | (cut[1:-1] > CERTAIN))
+                found += [(gap, gap + 1, kind) for gap in gaps.tolist()]
             elif height >= SURE and central[first:stop].max() >= DOUBTFUL:
                 spread = first + np.flatnonzero(change[first:stop] > DOUBTFUL)
                 found.append((int(spread[0]), int(spread[-1]) + 1, kind))
