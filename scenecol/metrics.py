@@ -45,11 +45,11 @@ def f1(truth: Marks, found: Marks) -> float:
     return float(2 * (truth & found).sum() / max(truth.sum() + found.sum(), 1))
 
 
-def best_threshold(truth: Marks, scores: Values) -> float:
-    """The lowest whose F1 is within 2% of the best: a spare chapter beats a missing one."""
+def best_threshold(truth: Marks, scores: Values, slack: float = 0.02) -> float:
+    """The lowest whose F1 is within `slack` of the best: a spare chapter beats a missing one."""
     precision, recall, thresholds = precision_recall(truth, scores)
     f1s = precision * recall / np.maximum(precision + recall, 1e-12)
-    lowest = np.flatnonzero(f1s >= 0.98 * f1s.max())[-1]
+    lowest = np.flatnonzero(f1s >= (1 - slack) * f1s.max())[-1]
     return float(thresholds[lowest : lowest + 2].mean())
 
 

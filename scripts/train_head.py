@@ -31,6 +31,8 @@ from scenecol.train.settings import Settings
 RECIPE = ["head=similarity", "epochs=50", "balance=0"]
 PSEUDO_SHARES = {excerpt: 0.02, compilation: 0.03, synthetic: 0.05}
 PSEUDO_FILMS = 150
+# Scores on video run lower than on the stored features, so the threshold leans low.
+F1_SLACK = 0.05
 FOLDS = 4
 NEVER_SHIPPED = "ovsd-big-buck-bunny"
 SCORED_ON = ("vgg19", "hue")
@@ -162,7 +164,7 @@ def main():
     print("| Mean AP / F1 |", " | ".join(DATASETS), "|")
     logistic, ours = baseline_scores(films), held_out_scores(films, models)
     for title, scores in {"Logistic": logistic, "Ours": ours}.items():
-        threshold = round(metrics.best_threshold(*films.pooled(scores)), 2)
+        threshold = round(metrics.best_threshold(*films.pooled(scores), F1_SLACK), 2)
         films.row(f"{title}, threshold {threshold}", scores, threshold)
 
     gains = [

@@ -1,4 +1,4 @@
-# Go on training the starting model's head. It finishes in about a minute on a CPU.
+# Go on training the starting model's head. It finishes within a minute on a CPU.
 # Every other preset, and a file of your own, changes only the keys that it names.
 
 head: start              # or a new one, from scratch: similarity (ours) or mlp (ShotCoL's)
