@@ -7,6 +7,7 @@ network judges the cut by those sums and by its neighbours'.
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -91,7 +92,8 @@ class SimilarityHead(Head):
     def naming(self, modalities: Iterable[str]) -> "SimilarityHead":
         """Return a copy that scores the same, but can learn a weight for each of `modalities`."""
         names = list(dict.fromkeys([*self.settings["modalities"], *modalities]))
-        head = SimilarityHead(**dict(self.settings, modalities=names))
+        settings: dict[str, Any] = self.settings | {"modalities": names}
+        head = SimilarityHead(**settings)
         trust = F.pad(self.trust.detach(), (0, len(names) - len(self.trust)))
         head.load_state_dict(self.state_dict() | {"trust": trust})
         return head

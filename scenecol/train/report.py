@@ -69,6 +69,7 @@ def percent(value: float | None) -> str:
 
 
 def _rows(record: dict[str, Any]) -> list[dict[str, str]]:
+    films: list[dict[str, Any]] = [*record["films"], record | {"name": "All"}]
     titles = {"ap": "AP", "auc": "AUC"} | AT_A_THRESHOLD
     return [
         {
@@ -77,7 +78,7 @@ def _rows(record: dict[str, Any]) -> list[dict[str, str]]:
             "Boundaries": str(film["positives"]),
         }
         | {title: percent(film[key]) for key, title in titles.items()}
-        for film in [*record["films"], dict(record, name="All")]
+        for film in films
     ]
 
 
