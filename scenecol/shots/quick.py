@@ -7,6 +7,7 @@ import numpy as np
 
 from scenecol.media import decode
 from scenecol.media.film import Film
+from scenecol.media.keyframes import clean_frames
 from scenecol.media.reel import Density, Reel
 from scenecol.scenes import Selection
 from scenecol.shots import packets
@@ -47,8 +48,7 @@ class Quick:
         surges = packets.surges(film)
         surges[packets.early_keyframes(film)] = EARLY_KEYFRAME_SURGE
         unseen = _unseen(reel, np.flatnonzero(surges > LIKELY_SURGE))
-        cost = sum(run.stop_frame - run.first_frame for run in decode.runs_to(film, unseen))
-        if cost > MAX_DECODED_SHARE * film.frame_count or len(reel.frames) < 3:
+        if _share_to_reach(film, unseen) > MAX_DECODED_SHARE or len(reel.frames) < 3:
             reel.fill(decode.runs_through(film), "sparse", stills=True)
             return self._learned.detect(reel)
         reel.fetch(unseen, stills=True)
@@ -63,7 +63,9 @@ class Quick:
         self._guesses = {int(best[n]): gaps[n] for n in np.flatnonzero((odds > 0) & ~doubts)}
         found = self._look(reel, [gaps[n] for n in np.flatnonzero(doubts)])
         found += map(Transition.cut, self._guesses)
-        return Detection(sorted(found, key=lambda t: t.middle_frame), frames[1:], odds)
+        found.sort(key=lambda t: t.middle_frame)
+        reel.fetch(_typical_frames(reel, found), stills=True)
+        return Detection(found, frames[1:], odds)
 
     def sharpen(self, result: Segmentation, reel: Reel, selection: Selection) -> Segmentation:
         """Select scenes, moving or dropping each guessed cut that would open one."""
@@ -113,10 +115,30 @@ def _unseen(reel: Reel, likely_cuts: np.ndarray) -> np.ndarray:
     return np.union1d(*unseen)
 
 
+def _typical_frames(reel: Reel, found: list[Transition]) -> np.ndarray:
+    """The middles of shots that have only an early picture, the shortest first while affordable."""
+    film, stills = reel.film, reel.stills.numbers
+    first, stop = clean_frames(tile_shots(found, film.times)).T
+    quarter = (stop - first) // 4
+    lacks = stills.searchsorted(first + quarter) == stills.searchsorted(stop - quarter)
+    middles = ((first + stop) // 2)[lacks]
+    costs = middles - film.entry_frames[film.entry_frames.searchsorted(middles, "right") - 1]
+    order = np.argsort(costs, kind="stable")
+    return middles[order[np.cumsum(costs[order]) < _spare_share(film) * film.frame_count]]
+
+
+def _share_to_reach(film: Film, frames: np.ndarray) -> float:
+    runs = decode.runs_to(film, frames)
+    return sum(run.stop_frame - run.first_frame for run in runs) / film.frame_count
+
+
+def _spare_share(film: Film) -> float:
+    return min(DOUBT_PIXELS / (film.video.width * film.video.height), MAX_DECODED_SHARE)
+
+
 def _worth_a_look(film: Film, lengths: np.ndarray, odds: np.ndarray) -> np.ndarray:
     """Which gaps to decode: those with the most doubt for their length, as far as affordable."""
-    share = min(DOUBT_PIXELS / (film.video.width * film.video.height), MAX_DECODED_SHARE)
     order = np.argsort(np.abs(odds) + np.log(lengths))
     chosen = np.zeros(len(odds), bool)
-    chosen[order[np.cumsum(lengths[order]) < share * film.frame_count]] = True
+    chosen[order[np.cumsum(lengths[order]) < _spare_share(film) * film.frame_count]] = True
     return chosen & (np.abs(odds) < SURE_ODDS)
