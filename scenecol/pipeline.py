@@ -5,7 +5,7 @@ PyAV and torch are imported only once there is work for them, so a cached result
 
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextvars import copy_context
+from contextvars import Context, copy_context
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -58,7 +58,7 @@ def detect_shots(
 
 
 def scan(
-    path: str | Path,
+    film: "Film | str | Path",
     detector: str | Detector = DEFAULT_DETECTOR,
     shots: str | Path | None = None,
     sound: bool = True,
@@ -75,7 +75,7 @@ def scan(
     from scenecol.media.sound import log_mel
     from scenecol.shots.listed import Listed
 
-    finder, film = load_detector(detector), Film.open(path)
+    finder, film = load_detector(detector), film if isinstance(film, Film) else Film.open(film)
     if shots is not None:
         finder = Listed(read_transitions(Path(shots), Ruler(film.video, film.times)))
     stopped = threading.Event()
@@ -125,6 +125,7 @@ class Segmenter:
         self._source, self.device = model, device
         self._hash = model_hash(model) if isinstance(model, str | Path | None) else None
         self._loading: Future[Model] | None = None
+        self._lock = threading.Lock()
 
     @classmethod
     def load(cls, folder: str | Path | None = None, device: str | None = None) -> Self:
@@ -133,7 +134,7 @@ class Segmenter:
 
     @property
     def model(self) -> "Model":
-        return self._start_loading().result()
+        return self._start_loading(copy_context()).result()
 
     def segment(
         self,
@@ -196,20 +197,19 @@ class Segmenter:
     def _scan(
         self, path: Path, detector: str | Detector, shots: str | Path | None
     ) -> tuple[Material, "Reel"]:
-        from scenecol.media.container import open_container, picture_stream
+        from scenecol.media.film import Film
 
-        with open_container(path) as container:
-            picture_stream(container)  # A bad file is refused before torch is waited for.
-        loading = self._start_loading(warm_up=True)
+        film, context = Film.open(path), copy_context()
 
-        def stop_if_model_is_unfit() -> None:
-            if loading.done():
+        # Importing torch holds the interpreter's lock, which only decoding can do without.
+        def load_and_check_model() -> None:
+            if (loading := self._start_loading(context, warm_up=True)).done():
                 loading.result().check_reads_video(path)
 
-        with progress.checking(stop_if_model_is_unfit):
-            return scan(path, detector, shots)
+        with progress.checking(load_and_check_model):
+            return scan(film, detector, shots)
 
-    def _start_loading(self, warm_up: bool = False) -> "Future[Model]":
+    def _start_loading(self, context: Context, warm_up: bool = False) -> "Future[Model]":
         def load() -> "Model":
             from scenecol.models.model import Model
 
@@ -218,10 +218,11 @@ class Segmenter:
                 model.warm_up(self.device)
             return model
 
-        if self._loading is None:
-            pool = ThreadPoolExecutor(1)
-            self._loading = pool.submit(copy_context().run, load)
-            pool.shutdown(wait=False)
+        with self._lock:
+            if self._loading is None:
+                pool = ThreadPoolExecutor(1)
+                self._loading = pool.submit(context.run, load)
+                pool.shutdown(wait=False)
         return self._loading
 
 

@@ -12,7 +12,8 @@ from queue import Empty, SimpleQueue
 import av
 import numpy as np
 
-from scenecol.errors import FilmError
+from scenecol.batch import core_count
+from scenecol.errors import FilmError, UsageError
 from scenecol.media.container import MAX_PIXELS, open_container, picture_stream
 from scenecol.media.film import Film
 from scenecol.media.reader import PacketReader
@@ -37,8 +38,10 @@ class Run:
 
 
 def thread_count() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return int(os.environ.get("SCENECOL_THREADS") or min(cores or 1, MAX_THREADS))
+    asked = os.environ.get("SCENECOL_THREADS") or str(min(core_count(), MAX_THREADS))
+    if not asked.isdecimal() or not int(asked):
+        raise UsageError(f"SCENECOL_THREADS is {asked!r}. Give a whole number from 1, or unset it.")
+    return int(asked)
 
 
 def runs_through(film: Film) -> list[Run]:
@@ -111,8 +114,11 @@ class Decoder(ExitStack):
         for index, packet in self._reader.read(run.first_packet, run.stop_packet):
             number = int(clock.frame_of_packet[index])
             is_ours = run.first_frame <= number < run.stop_frame
+            is_wanted = is_ours and self._wanted[number]
+            if self.film.is_all_intra and not is_wanted:
+                continue
             if number >= 0 and clock.knows_order:
-                codec.skip_frame = "DEFAULT" if is_ours and self._wanted[number] else "NONREF"
+                codec.skip_frame = "DEFAULT" if is_wanted else "NONREF"
             packet.pts, packet.dts = number, None
             try:
                 yield from codec.decode(packet)

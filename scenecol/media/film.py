@@ -87,6 +87,10 @@ class Film:
         return np.append(0, self.clock.frame_of_packet[self.entries[1:]])
 
     @property
+    def is_all_intra(self) -> bool:
+        return len(self.entries) == len(self.packets)
+
+    @property
     def anchors(self) -> tuple[np.ndarray, np.ndarray]:
         """The frames that are stored in the order shown, unlike B-frames, and their bytes."""
         frames = self.clock.frame_of_packet

@@ -1,6 +1,7 @@
 """One pass over a film's picture, kept on disk: thumbnails to compare, and stills to embed."""
 
 import io
+import math
 import tempfile
 import threading
 from collections.abc import Iterable
@@ -19,6 +20,8 @@ from scenecol.media.pictures import Projector, Scaler, to_jpeg
 
 Density = Literal["every", "sparse", "keyframes"]
 
+# The default detector takes 12 to 16 samples a second at any frame rate, so one network serves all.
+MIN_GAP_SECONDS = 0.06
 SPARSE_GAP_SECONDS = 0.17
 # A packet this many times the size of its like usually opens a new shot.
 SURGE = 1.8
@@ -184,6 +187,9 @@ def _sparse_frames(film: Film) -> np.ndarray:
     The frames between two anchors are wanted where a cut is likely, which spares a second look,
     and some of them where the gap is long.
     """
+    if film.is_all_intra:  # Nothing is referred to, so take just what the detector samples.
+        step = math.ceil(MIN_GAP_SECONDS * film.video.frame_rate)
+        return decode.wanting(film, np.r_[: film.frame_count : step, -1])
     anchors, sizes = film.anchors
     wanted = decode.wanting(film, anchors)
     recent = np.maximum(np.roll(sizes, 1), np.roll(sizes, 2))

@@ -9,20 +9,20 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
+from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
+from scenecol.errors import ModelError
 from scenecol.media.decode import thread_count
-from scenecol.media.reel import Density, Reel
+from scenecol.media.reel import MIN_GAP_SECONDS, Density, Reel
 from scenecol.shots import similarities
 from scenecol.shots.detector import WEIGHTS, Detection
-from scenecol.shots.locate import join_fades, locate_cuts
+from scenecol.shots.locate import add_plain_fades, join_fades, locate_cuts
 from scenecol.timeline import Transition, TransitionKind
 
 # The network's outputs: a softmax over no transition and KINDS, then whether a gap is central.
 KINDS: tuple[TransitionKind, ...] = ("cut", "dissolve", "fade", "wipe")
 DILATIONS = (1, 2, 4, 8, 16, 1, 3)
-# Samples are 12 to 16 a second at any frame rate, so one network serves all.
-MIN_GAP_SECONDS = 0.06
 FEATURE_BLOCK = 384
 NETWORK_BLOCK = 16_384
 # Probabilities. A gradual transition must be surer than a cut, because movement can mimic one.
@@ -36,8 +36,14 @@ class Learned:
     size = (similarities.WIDTH, similarities.HEIGHT)
 
     def __init__(self, weights: Path = WEIGHTS["learned"]) -> None:
-        stacked = load_file(weights)
-        count = len(stacked["mean"])
+        try:
+            stacked = load_file(weights)
+            count = len(stacked["enter.weight"])
+        except (SafetensorError, KeyError) as error:
+            raise ModelError(
+                f"{weights}: holds no weights of this detector. Give a file that "
+                "scripts/train_detector.py wrote."
+            ) from error
         self._members = [{name: each[n] for name, each in stacked.items()} for n in range(count)]
 
     def detect(self, reel: Reel, span: tuple[int, int] | None = None) -> Detection:
@@ -63,7 +69,7 @@ class Learned:
             else:
                 slack = int(frames[first + 1] - before - 1) // 2
                 gradual.append(Transition(kind, before + 1 + slack, after - slack))
-        found = sorted(locate_cuts(reel, cuts) + gradual, key=lambda t: t.middle_frame)
+        found = add_plain_fades(reel, frames, locate_cuts(reel, cuts) + gradual)
         return Detection(join_fades(reel, frames, found), frames[1:], kinds.sum(axis=1))
 
 

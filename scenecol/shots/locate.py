@@ -15,7 +15,8 @@ BLANK_SPREAD = 4.0
 # A title on black has little spread too, but some of its pixels stand out by this many levels.
 INK_LEVEL, INK_SHARE = 12, 0.02
 MAX_BLANK_SECONDS = 4.0
-MIN_RISE = 1.01
+FADE_RISE = 1.02
+MIN_SLOPE_SECONDS, LIT_SPREAD, SAME_VIEW = 0.2, 12.0, 0.6
 
 
 def locate_cuts(reel: Reel, gaps: Sequence[tuple[int, int]]) -> list[Transition]:
@@ -47,12 +48,53 @@ def _steps(reel: Reel, before: int, after: int) -> tuple[np.ndarray, np.ndarray,
     return frames, steps, float(np.abs(pictures[-1] - pictures[0]).mean())
 
 
-def is_blank(pictures: np.ndarray) -> np.ndarray:
-    """Which thumbnails show one even tone, judged by the middle, which bars and logos spare."""
+def _middles(pictures: np.ndarray) -> np.ndarray:
+    """The part of each thumbnail that bars and logos spare, in grey."""
     height, width = pictures.shape[1:3]
-    middle = pictures[:, height // 5 : -height // 5, width // 6 : -width // 6, 1]
+    return pictures[:, height // 5 : -height // 5, width // 6 : -width // 6, 1]
+
+
+def is_blank(pictures: np.ndarray) -> np.ndarray:
+    """Which thumbnails show one even tone."""
+    middle = _middles(pictures)
     ink = np.abs(middle - np.median(middle, axis=(1, 2), keepdims=True)) > INK_LEVEL
     return (middle.std(axis=(1, 2)) < BLANK_SPREAD) & (ink.mean(axis=(1, 2)) < INK_SHARE)
+
+
+def add_plain_fades(reel: Reel, frames: np.ndarray, found: list[Transition]) -> list[Transition]:
+    """Add the fades that contrast alone shows: it sinks to a blank, stays a while, and rises.
+
+    Each takes the place of what was found inside it.
+    """
+    contrast, blank = np.zeros(len(frames)), np.zeros(len(frames), bool)
+    for block in (slice(first, first + 1024) for first in range(0, len(frames), 1024)):
+        pictures = reel.pictures(frames[block])
+        contrast[block] = _middles(pictures).std(axis=(1, 2), dtype=np.float32)
+        if (dull := contrast[block] < BLANK_SPREAD).any():
+            blank[block][dull] = is_blank(pictures[dull])
+    seconds = reel.film.times[frames]
+    for first, stop in np.flatnonzero(np.diff(blank, prepend=False, append=False)).reshape(-1, 2):
+        if first == 0 or stop == len(frames) or seconds[stop] - seconds[first] > MAX_BLANK_SECONDS:
+            continue
+        before, after = first - _rise(contrast[first::-1]), stop - 1 + _rise(contrast[stop - 1 :])
+        slope_seconds = min(seconds[first] - seconds[before], seconds[after] - seconds[stop - 1])
+        if slope_seconds < MIN_SLOPE_SECONDS or contrast[[before, after]].min() < LIT_SPREAD:
+            continue
+        # In a fade each view only dims. A pan across a dark wall loses its contrast too.
+        slopes = [before, (before + first) // 2, after, (after + stop) // 2]
+        likeness = np.corrcoef(_middles(reel.pictures(frames[slopes])).reshape(4, -1))
+        if min(likeness[0, 1], likeness[2, 3]) > SAME_VIEW:
+            fade = Transition("fade", int(frames[before]) + 1, int(frames[after]))
+            found = [t for t in found if not fade.start_frame < t.middle_frame < fade.end_frame]
+            if not any(t.start_frame < fade.middle_frame < t.end_frame for t in found):
+                found.append(fade)
+    return sorted(found, key=lambda t: t.middle_frame)
+
+
+def _rise(contrast: np.ndarray) -> int:
+    """For how many samples the contrast climbs from the first."""
+    contrast = contrast[:64]
+    return int(np.append(contrast[1:] < FADE_RISE * contrast[:-1], True).argmax())
 
 
 def join_fades(reel: Reel, frames: np.ndarray, found: list[Transition]) -> list[Transition]:
@@ -86,8 +128,7 @@ def join_fades(reel: Reel, frames: np.ndarray, found: list[Transition]) -> list[
 def _end_of_rise(reel: Reel, frames: np.ndarray, default: int) -> int:
     """The frame at which a fade from a blank first frame is over, if there is such a fade."""
     pictures = reel.pictures(frames)
-    if not len(frames) or (is_lit := ~is_blank(pictures))[0]:
+    if not len(frames) or not (blank := is_blank(pictures))[0]:
         return default
-    contrast = pictures[..., 1].std(axis=(1, 2))
-    has_peaked = is_lit[:-1] & (contrast[1:] < MIN_RISE * contrast[:-1])
-    return int(frames[np.append(has_peaked, True).argmax()])
+    last_blank = np.append(blank, False).argmin() - 1
+    return int(frames[last_blank + _rise(_middles(pictures[last_blank:]).std(axis=(1, 2)))])

@@ -17,7 +17,7 @@ def early_keyframes(film: Film) -> np.ndarray:
         return keys[:0]
     usual = np.quantile(gaps, 0.9, method="higher")
     is_regular = np.mean(np.abs(gaps - usual) <= SLACK_FRAMES) > 0.3
-    return keys[1:][gaps < (usual if is_regular else gaps.max()) - SLACK_FRAMES]
+    return keys[1:][gaps < (usual - SLACK_FRAMES if is_regular else gaps.max())]
 
 
 def surges(film: Film) -> np.ndarray:

@@ -31,6 +31,7 @@ CONTEXT_SECONDS = 0.4
 MAX_DECODED_SHARE = 0.3
 # Doubts may cost this many decoded pixels a frame: 5% of a 1080p film, and more of a smaller one.
 DOUBT_PIXELS = 0.05 * 1920 * 1080
+SMALL_PIXELS = 1280 * 720
 
 
 class Quick:
@@ -45,8 +46,10 @@ class Quick:
 
     def detect(self, reel: Reel) -> Detection:
         film = reel.film
-        surges = packets.surges(film)
-        surges[packets.early_keyframes(film)] = EARLY_KEYFRAME_SURGE
+        surges, early = packets.surges(film), packets.early_keyframes(film)
+        if len(early) > len(film.entries) / 3:
+            surges -= 1  # This encoder marks cuts with keyframes, and judged that these were none.
+        surges[early] = EARLY_KEYFRAME_SURGE
         unseen = _unseen(reel, np.flatnonzero(surges > LIKELY_SURGE))
         if _share_to_reach(film, unseen) > MAX_DECODED_SHARE or len(reel.frames) < 3:
             reel.fill(decode.runs_through(film), "sparse", stills=True)
@@ -60,11 +63,17 @@ class Quick:
         odds = np.log(unlikeness(reel.pictures(frames)) + DISTANCE_FLOOR) @ DISTANCE_WEIGHTS
         odds += surges[best].clip(-1, MAX_SURGE) + BIAS
         doubts = _worth_a_look(film, np.diff(frames), odds)
-        self._guesses = {int(best[n]): gaps[n] for n in np.flatnonzero((odds > 0) & ~doubts)}
+        for n in np.flatnonzero((odds > 0) & ~doubts):
+            (before, after), cut = gaps[n], int(best[n])
+            self._guesses[cut] = before, cut if surges[cut] > LIKELY_SURGE else after
         found = self._look(reel, [gaps[n] for n in np.flatnonzero(doubts)])
         found += map(Transition.cut, self._guesses)
         found.sort(key=lambda t: t.middle_frame)
-        reel.fetch(_typical_frames(reel, found), stills=True)
+        if film.video.width * film.video.height <= SMALL_PIXELS:
+            reel.fetch(_typical_frames(reel, found), stills=True)
+        else:  # Nearly all early keyframes are exact, and checking one decodes all the shot before.
+            for cut in early.tolist():
+                self._guesses.pop(cut, None)
         return Detection(found, frames[1:], odds)
 
     def sharpen(self, result: Segmentation, reel: Reel, selection: Selection) -> Segmentation:

@@ -82,6 +82,15 @@ def test_flashes_captions_fast_pans_and_repeated_frames_are_no_cuts(tmp_path):
     assert transitions(tmp_path, take[:150], held, take[250::12]) == []
 
 
+def test_a_slow_fade_with_a_long_pause_is_one_transition(tmp_path):
+    light = np.linspace(1, 0, 30)[:, None, None, None] ** 2
+    old, new = shot(8, 80), shot(9, 80)
+    pieces = old[:50], old[50:] * light, 0 * old[:50], new[:30] * light[::-1], new[30:]
+    [found] = transitions(tmp_path, *pieces)
+    assert found.kind == "fade"
+    assert [found.start_frame, found.end_frame] == pytest.approx([50, 160], abs=8)
+
+
 def test_fades_at_the_ends_of_a_film_are_no_transitions(tmp_path):
     light = np.minimum(np.arange(150) - 10, 139 - np.arange(150)).clip(0, 20) / 20
     assert transitions(tmp_path, shot(7, 150) * light[:, None, None, None]) == []
