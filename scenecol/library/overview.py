@@ -23,7 +23,7 @@ def overview(library: Library) -> dict[str, Any]:
                 "modalities": [*filter(decoded.get, decoded), *film.features],
                 "boundaries": None if labels is None else int(labels.boundaries.sum()),
                 "partial": labels is not None and labels.partial,
-                "splits": [split for split in splits if {film.id, film.name} & splits[split]],
+                "splits": [split for split in splits if film.id in splits[split]],
             }
         )
     found = Counter(split for film in films for split in film["splits"])

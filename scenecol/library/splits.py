@@ -85,7 +85,7 @@ def set_splits(
     if not any(member in name_of for members in new.values() for member in members):
         raise LibraryError(f"{origin}: names no film of {library.folder}. See `scenecol info`.")
     with library.writing():
-        old = {split: resolved(members) for split, members in library.splits.items()}
+        old = library.splits
         if not force and (clashes := [s for s in new if old.get(s, new[s]) != new[s]]):
             raise LibraryError(
                 f"{library.folder}: already has other films in {', '.join(clashes)}. "

@@ -4,7 +4,7 @@ import os
 import shutil
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -96,7 +96,7 @@ class Library:
             )
             raise LibraryError(f"{self.folder}: has no split named {split}. {advice}.")
         members = set(splits[split.lower()])
-        return [film for film in films if film.id in members or film.name in members]
+        return [film for film in films if film.id in members]
 
     def film(self, name: str) -> StoredFilm:
         """Find the one film with this name, file name, path or id."""
@@ -109,14 +109,15 @@ class Library:
 
     @property
     def splits(self) -> dict[str, list[str]]:
-        """Each split's members: the id of a film that was here on import, or else its name."""
+        """Each split's members: a film's id if it is here, or else the name that was imported."""
         path = self.folder / "splits.json"
         if not path.exists():
             return {}
         splits = files.read_record(path, "scenecol.splits", VERSION).get("splits")
         if not isinstance(splits, dict) or not all(isinstance(s, list) for s in splits.values()):
             raise LibraryError(f"{path}: is damaged. Delete it, and import the splits again.")
-        return splits
+        names = Names(self.films())  # A film may have come since its name was imported.
+        return {split: names.resolve(members) for split, members in splits.items()}
 
     def set_splits(self, splits: Mapping[str, Sequence[str]]) -> None:
         fields = {"splits": splits}
@@ -124,7 +125,7 @@ class Library:
 
     def missing(self, split: str) -> list[str]:
         """The members of a split that the library does not hold."""
-        present = {key for film in self.films(split) for key in (film.id, film.name)}
+        present = {film.id for film in self.films(split)}
         return [member for member in self.splits[split.lower()] if member not in present]
 
     def add(
@@ -205,3 +206,9 @@ class Names:
             choices = ", ".join(f"{film.name} ({film.source})" for film in matches)
             raise LibraryError(f"{name}: fits {len(matches)} films. Name one of: {choices}.")
         return matches[0] if matches else None
+
+    def resolve(self, names: Iterable[str]) -> list[str]:
+        """Sort the ids of the films that fit these names, and the names that fit none."""
+        fits = {name: self._films.get(_folded(name), []) for name in map(str, names)}
+        ids = {film.id for films in fits.values() for film in films}
+        return sorted(ids | {name for name in fits if not fits[name]})

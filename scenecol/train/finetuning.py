@@ -103,7 +103,8 @@ def _choose_films(library: Library, start: Model, settings: Settings) -> Fold:
     """Return films to train on and to validate on. Those of the test split are never touched."""
     splits = library.splits
     validation = labelled_films(library, "val") if "val" in splits else []
-    reserved = {f.id for name in ("val", "test") if name in splits for f in library.films(name)}
+    validation = [film for film in validation if film.id not in splits.get("test", ())]
+    reserved = {*splits.get("val", ()), *splits.get("test", ())}
     training = labelled_films(library, "train" if "train" in splits else None)
     training = sorted((film for film in training if film.id not in reserved), key=lambda f: f.id)
     np.random.default_rng(settings.seed).shuffle(training)

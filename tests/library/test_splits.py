@@ -61,9 +61,10 @@ def test_changing_a_split_needs_force(library):
         library.films("val")
 
 
-def test_a_missing_film_is_reported_and_joins_when_it_comes(library, caplog):
-    split(library, "film-0,test\nfilm-3,test\n")
+@pytest.mark.parametrize("late", ["film-3", "FILM-3", "id3"])
+def test_a_missing_film_is_reported_and_joins_when_it_comes(library, caplog, late):
+    split(library, f"film-0,test\n{late},test\n")
     assert "lacks 1 of the 2 films in test" in caplog.text
-    assert library.missing("test") == ["film-3"]
+    assert library.missing("test") == [late]
     feature_library(library.folder, films=4, shots=2)
     assert library.missing("test") == [] and len(library.films("test")) == 2
