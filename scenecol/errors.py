@@ -27,3 +27,7 @@ class LibraryError(ScenecolError):
 
 class ModelError(ScenecolError):
     """A model cannot be loaded, or does not fit its input."""
+
+
+class ModalityError(ModelError, FilmError):
+    """A film has nothing that the model reads. Other films of the batch may."""

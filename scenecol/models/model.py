@@ -11,7 +11,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import nn
 
-from scenecol.errors import ModelError
+from scenecol.errors import ModalityError, ModelError
 from scenecol.files import write_bytes, write_record
 from scenecol.material import Material
 from scenecol.models import picture, similarity_head, sound, sound_network  # noqa: F401  (kinds)
@@ -111,7 +111,7 @@ class Model:
     def encoders_for(self, material: Material) -> dict[str, Encoder]:
         """Return the `readers` of a film, or refuse it if there is none."""
         if not (found := self.readers(material)):
-            raise self.cannot_read(material.timeline.source)
+            raise self.cannot_read(material.timeline.source, ModalityError)
         return found
 
     def check_reads_video(self, source: Path) -> None:
@@ -146,9 +146,9 @@ class Model:
     def _modules(self) -> nn.Module:
         return nn.ModuleDict({"encoders": nn.ModuleList(self.encoders.values()), "head": self.head})
 
-    def cannot_read(self, source: Path) -> ModelError:
+    def cannot_read(self, source: Path, kind: type[ModelError] = ModelError) -> ModelError:
         wanted = " or ".join(dict.fromkeys(encoder.reads for encoder in self.encoders.values()))
-        return ModelError(
+        return kind(
             f"{source}: the model reads {wanted}, which this film lacks. "
             "Run it on a library that has them, or use another model."
         )
