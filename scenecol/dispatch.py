@@ -13,8 +13,9 @@ from scenecol import export, progress
 from scenecol.errors import FilmError, FormatError, LibraryError, OutputError, UsageError
 from scenecol.library import Library, StoredFilm
 from scenecol.media.find import FoundFilm, find_films
-from scenecol.pipeline import Segmenter, find_shots
+from scenecol.pipeline import Segmenter, detect_shots, find_shots
 from scenecol.scenes import Selection
+from scenecol.shots.detector import DEFAULT_DETECTOR
 from scenecol.shots.scoring import report, score
 from scenecol.timeline import Segmentation
 
@@ -22,7 +23,7 @@ log = logging.getLogger("scenecol")
 
 
 def segment_inputs(
-    inputs: Iterable[Path],
+    inputs: Sequence[Path],
     segmenter: Segmenter,
     selection: Selection,
     outputs: dict[str, Any],
@@ -32,6 +33,7 @@ def segment_inputs(
 
     `outputs` are the arguments of `export.plan`, and `options` those of `Segmenter.segment`.
     """
+    _refuse_new_shots(inputs, options.get("detector", DEFAULT_DETECTOR), options.get("shots"))
     films, stored = expand(inputs)
     if options.get("shots") and len(films) > 1:
         raise UsageError("A shot list belongs to one film. Give just that film.")
@@ -48,6 +50,14 @@ def segment_inputs(
         job.write(result, partial(_thumbnails, film) if film and film.has_picture else None)
 
     return for_each(export.plan(films=films, **outputs), work)
+
+
+def shots_of_inputs(
+    inputs: Sequence[Path], outputs: dict[str, Any], detector: str, cache: bool
+) -> int:
+    """Write every film's shots, and return how many films failed."""
+    _refuse_new_shots(inputs, detector)
+    return detect_inputs(inputs, outputs, partial(detect_shots, detector=detector, cache=cache))
 
 
 def detect_inputs(
@@ -136,6 +146,16 @@ def expand(inputs: Iterable[Path]) -> tuple[list[FoundFilm], dict[int, StoredFil
             stored[len(films)] = film
             films.append(FoundFilm(film.source, film.relpath.with_stem(film.name)))
     return films, stored
+
+
+def _refuse_new_shots(inputs: Iterable[Path], detector: str, shots: Path | None = None) -> None:
+    if (shots or detector != DEFAULT_DETECTOR) and (
+        library := next(filter(Library.is_library, inputs), None)
+    ):
+        raise UsageError(
+            f"{library}: is a library, which keeps the shots that it was given. "
+            "Leave out --detector and --shots, or give the films themselves."
+        )
 
 
 def _warn(result: Segmentation) -> None:

@@ -1,6 +1,5 @@
 """`scenecol shots`."""
 
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -54,12 +53,10 @@ def shots(
     no_cache: bool,
     **outputs: Any,
 ) -> int:
-    """Find the cuts, dissolves, fades and wipes of each INPUT: a film or a folder of films."""
-    from scenecol.dispatch import detect_inputs, inspect_shots
-    from scenecol.pipeline import detect_shots
+    """Find the cuts, dissolves, fades and wipes of each INPUT: a film, a folder or a library."""
+    from scenecol.dispatch import inspect_shots, shots_of_inputs
 
     if truth or plot:
         inspect_shots(inputs, outputs, detector, truth, plot)
         return 0
-    detect = partial(detect_shots, detector=detector, cache=not no_cache)
-    return min(detect_inputs(inputs, outputs, detect), 1)
+    return min(shots_of_inputs(inputs, outputs, detector, not no_cache), 1)
