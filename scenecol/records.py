@@ -30,7 +30,7 @@ def to_record(segmentation: Segmentation) -> dict[str, Any]:
         record["loudness"] = list(segmentation.loudness)
     if segmentation.scenes:
         record["scenes"] = [asdict(scene) for scene in segmentation.scenes]
-    if any(shot.tags for shot in shots):
+    if segmentation.is_tagged:
         for scene in record.get("scenes", []):
             members = shots[scene["first_shot"] : scene["last_shot"] + 1]
             scene["labels"] = list(dict.fromkeys(x for shot in members for x in shot.labels))
@@ -72,6 +72,7 @@ def _segmentation(record: dict[str, Any]) -> Segmentation:
         threshold=float(record.get("threshold", 0.5)),
         loudness=_per_cut(record, "loudness", len(shots) - 1, -1000, 1000),
         warnings=tuple(map(str, record.get("warnings", ()))),
+        is_tagged="tags" in record["shots"][0],
     )
     if segmentation.video.frame_rate <= 0:
         raise ValueError("the frame rate is not above 0")

@@ -83,6 +83,7 @@ class Segmentation:
 
     `scores[i]` is the probability that the cut after shot i ends a scene, and `loudness[i]` is the
     sound's level around that cut in decibels. `threshold` is the one that the model recommends.
+    `is_tagged` says that the shots were searched for tags, though each may have none.
     """
 
     source: Path
@@ -93,6 +94,7 @@ class Segmentation:
     threshold: float = 0.5
     loudness: tuple[float, ...] | None = None
     warnings: tuple[str, ...] = ()
+    is_tagged: bool = False
 
     @property
     def duration(self) -> float:

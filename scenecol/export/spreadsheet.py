@@ -34,7 +34,7 @@ def from_text(cell: str) -> str:
 
 def _chapter_rows(listing: Listing) -> Iterator[list[object]]:
     shots = listing.segmentation.shots
-    tagged = any(shot.tags for shot in shots)
+    tagged = listing.segmentation.is_tagged
     names = ["start", "end", "start_frame", "end_frame", "score", "transition", "title"]
     yield [listing.noun, *names, *["tags"] * tagged]
     for chapter in listing.chapters:

@@ -111,7 +111,7 @@ def with_tags(timeline: Segmentation, guesses: np.ndarray) -> Segmentation:
         sure = [classes()[number] for number in row["class"][row["probability"] >= MIN_PROBABILITY]]
         tags, labels = dict.fromkeys(c.tag for c in sure), dict.fromkeys(c.label for c in sure)
         shots.append(replace(shot, tags=tuple(tags), labels=tuple(labels)))
-    return replace(timeline, shots=tuple(shots))
+    return replace(timeline, shots=tuple(shots), is_tagged=True)
 
 
 def tag(

@@ -143,7 +143,7 @@ def test_titles_names_and_warnings_stay_text_even_without_the_film(visit, tmp_pa
 def test_a_scene_shows_its_sharpest_shot_and_its_labels_after_each_edit(visit, tmp_path):
     film = scenes_at([60, 140, 230]).with_scenes([1])
     tagged = replace(film.shots[2], tags=("<b>ibex</b>",), labels=("animal",))
-    film = replace(film, shots=(*film.shots[:2], tagged, film.shots[3]))
+    film = replace(film, shots=(*film.shots[:2], tagged, film.shots[3]), is_tagged=True)
     picture = Image.fromarray(scenery(0))
     jpegs = [to_jpeg(picture.filter(ImageFilter.GaussianBlur(blur))) for blur in (9, 3, 0, 6)]
     [job] = plan([str(tmp_path / "review.html")], [(film.source, Path("film.mkv"))])

@@ -12,7 +12,9 @@ import scenecol
 from scenecol.cli.archive import tag as tag_command
 from scenecol.errors import UsageError
 from scenecol.pipeline import extract
-from scenecol.summary.tags import TABLE, classes, classes_called
+from scenecol.records import from_record, to_record
+from scenecol.summary.tags import GUESS, TABLE, classes, classes_called, with_tags
+from tests.export.samples import shots_at
 from tests.films import write_film
 from tests.libraries import feature_library
 
@@ -37,6 +39,12 @@ def test_shots_get_sure_tags_and_scenes_gather_their_labels(photographs, tmp_pat
     for scene in record["scenes"]:
         shots = record["shots"][scene["first_shot"] : scene["last_shot"] + 1]
         assert set(scene["labels"]) == {label for shot in shots for label in shot["labels"]}
+
+
+def test_shots_have_the_key_even_if_no_tag_is_sure():
+    record = to_record(with_tags(shots_at([60]), np.zeros((2, 5), GUESS)))
+    assert [shot["tags"] for shot in record["shots"]] == [(), ()]
+    assert to_record(from_record(record, "tags.json")) == record
 
 
 def test_a_library_gives_the_same_tags_and_is_searched_by_them(photographs, tmp_path):
