@@ -41,9 +41,10 @@ def read_chapters(film: str | Path, file: str | Path) -> Segmentation:
 
 
 def convert_chapters(
-    film: str | Path, file: str | Path, specs: Iterable[str], **options: Any
+    film: str | Path, file: str | Path, specs: Iterable[str] | str, **options: Any
 ) -> None:
     """Write `file`'s chapters to each `[FORMAT:]PATH`, with the options of `export.plan`."""
+    specs = [specs] if isinstance(specs, str) else specs
     [job] = export.plan(specs, [(Path(film), PurePath(Path(film).name))], **options)
     if job.ready():
         job.write(read_chapters(film, file))
@@ -73,6 +74,8 @@ def cut_clips(
     source = Film.open(film)
     if chapters is None:
         segmentation = _detect(film, per, selection or Selection(), model, device)
+        for warning in segmentation.warnings:
+            log.warning(f"{film}: {warning}")
     else:
         segmentation = _read(source, Path(chapters))
     parts = Listing(replace(segmentation, scenes=()) if per == "shot" else segmentation).chapters

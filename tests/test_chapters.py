@@ -65,7 +65,7 @@ def test_two_chapters_on_one_frame_are_refused(folder):
 def test_a_films_own_chapters_are_replaced_only_when_asked(folder, caplog):
     convert_chapters("film.mkv", "list.txt", [], in_place=True)
     (folder / "list.txt").write_text("0:00 Other")
-    convert_chapters("film.mkv", "list.txt", ["copy.mkv"], in_place=True)
+    convert_chapters("film.mkv", "list.txt", "copy.mkv", in_place=True)
     assert "--replace-chapters" in caplog.text and not (folder / "copy.mkv").exists()
     assert titles(folder / "film.mkv") == ["Opening", "Harbour"]
     convert_chapters("film.mkv", "list.txt", [], in_place=True, replace_chapters=True)
@@ -154,3 +154,9 @@ def test_chapters_and_clips_fall_on_an_awkward_films_cuts(name, awkward, folder)
 def test_a_clip_for_each_detected_shot(folder):
     clips = cut_clips("film.mkv", "clips", per="shot")
     assert [Film.open(clip.path).frame_count for clip in clips] == [60, 80, 90, 70]
+
+
+def test_clips_of_a_damaged_film_say_what_is_missing(folder, caplog):
+    os.truncate("film.mkv", (folder / "film.mkv").stat().st_size // 2)
+    assert cut_clips("film.mkv", "clips", per="shot", copy=True)
+    assert "film.mkv: The file is cut short" in caplog.text
