@@ -1,5 +1,6 @@
 """The formats by name and extension, and `[FORMAT:]PATH`."""
 
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path, PurePath
@@ -74,4 +75,6 @@ class Target:
                 f"{self.path}: has no field {{{min(unknown)}}}. "
                 "Use {name}, {dir} or {relpath}."
             )
-        return Path(_FIELD.sub(lambda field: fields[field[1]], self.path))
+        # Shells leave a ~ alone in quotes and after a colon. Path.expanduser raises for `~$a.csv`.
+        template = os.path.expanduser(self.path)  # noqa: PTH111
+        return Path(_FIELD.sub(lambda field: fields[field[1]], template))

@@ -35,6 +35,12 @@ def test_the_extension_or_a_prefix_picks_the_format(spec, target):
     assert Target.parse(spec) == Target(*target)
 
 
+def test_a_tilde_that_the_shell_left_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    specs = ["~/{name}.xml", "youtube:~/a.txt", "~a b.csv"]
+    assert paths(plan(specs, TWO[:1])) == [f"{tmp_path}/x.xml", f"{tmp_path}/a.txt", "~a b.csv"]
+
+
 def test_fields_are_filled_once_and_name_no_other_folder():
     assert paths(plan(["out/{relpath}.xml"], TWO)) == ["out/a/x.xml", "out/b/x.xml"]
     assert paths(plan(["{dir}/{name}.xml"], TWO)) == ["in/a/x.xml", "in/b/x.xml"]
