@@ -8,9 +8,8 @@ from itertools import pairwise
 from pathlib import Path, PurePath
 from typing import Any, Literal, NamedTuple
 
-from scenecol import export
+from scenecol import export, files
 from scenecol.errors import FormatError, OutputError
-from scenecol.export.jobs import check_writable
 from scenecol.export.listing import Listing
 from scenecol.export.lists import Mark, read_list
 from scenecol.export.ruler import Ruler
@@ -65,7 +64,7 @@ def cut_clips(
     """Write a file for each scene or shot, taken from the list `chapters` or else detected."""
     film, out = Path(film), Path(out)
     prefix = f"{film.stem}-{per}-"
-    check_writable(out / prefix)
+    files.check_writable(out / prefix)
     named = re.compile(re.escape(prefix) + r"\d+\.\w+")
     earlier = {path for path in out.glob("*") if named.fullmatch(path.name)}
     if earlier and not force:

@@ -9,7 +9,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
-from scenecol import export, progress
+from scenecol import export, files, progress
 from scenecol.errors import FilmError, FormatError, LibraryError, OutputError, UsageError
 from scenecol.library import Library, StoredFilm
 from scenecol.media.find import FoundFilm, find_films
@@ -97,8 +97,8 @@ def inspect_shots(
         raise UsageError("--truth and --plot are about one film. Give just that film.")
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf", ".jpg"):
         raise UsageError(f"{plot}: is no kind of picture. End the name with .png or .svg.")
-    if plot and plot.exists() and not outputs.get("force"):
-        raise OutputError(f"{plot}: exists. Give --force to replace it.")
+    if plot:
+        files.check_output(plot, outputs.get("force", False))
     [job] = export.plan(films=films, **outputs)
     film = Film.open(job.film)
     expected = read_transitions(truth, Ruler(film.video, film.times)) if truth else []

@@ -5,6 +5,7 @@ import json
 import os
 import secrets
 import shutil
+import tempfile
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -53,6 +54,27 @@ def atomic(path: Path, tidy: bool = False) -> Iterator[Path]:
 def write_bytes(path: Path, data: bytes) -> None:
     with atomic(path) as partial:
         partial.write_bytes(data)
+
+
+def check_writable(path: Path) -> None:
+    """Try the nearest folder that exists, since permission bits do not show a read-only disk."""
+    try:
+        folder = next(parent for parent in Path(os.path.realpath(path)).parents if parent.exists())
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise OutputError(
+            f"{path}: cannot be written ({error.strerror}). "
+            "Check the folder's permissions, or write elsewhere."
+        ) from error
+
+
+def check_output(path: Path, force: bool) -> None:
+    """Refuse, before the slow work, a file that cannot or may not be written."""
+    check_writable(path)
+    if path.is_dir():
+        raise OutputError(f"{path}: is a folder. Give a file name.")
+    if path.exists() and not force:
+        raise OutputError(f"{path}: exists. Give --force to replace it.")
 
 
 def fingerprint(path: Path) -> str:

@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from scenecol import files
-from scenecol.errors import OutputError, UsageError
-from scenecol.export.jobs import check_writable
+from scenecol.errors import UsageError
 from scenecol.export.lists import read_transitions
 from scenecol.export.ruler import Ruler
 from scenecol.media.film import Film
@@ -29,9 +28,7 @@ def fit_kernel(
     out, chosen = Path(out), Settings(**settings)
     if out.suffix != ".safetensors":
         raise UsageError(f"{out}: is no name for weights. End it with .safetensors.")
-    if out.exists() and not (force and out.is_file()):
-        raise OutputError(f"{out}: exists. Give another name, or --force to replace a file.")
-    check_writable(out)
+    files.check_output(out, force)
     lists = []
     for path, shots in labelled:
         film = Film.open(path)

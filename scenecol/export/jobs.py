@@ -4,7 +4,6 @@ import importlib
 import logging
 import os
 import sys
-import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
@@ -61,7 +60,7 @@ class Job:
                 f"{self.film}: this kind of file holds no chapters. "
                 "Write a copy with -o '{dir}/{name}.mkv'."
             )
-        check_writable(output.path)
+        files.check_writable(output.path)
         remux.check(self.film, MUXERS[output.format], output.in_place)
         return True
 
@@ -188,22 +187,10 @@ def _is_due(
             )
         if not force:
             raise OutputError(f"{path}: exists. Give --force to replace it, or --skip-existing.")
-    check_writable(path)
+    files.check_writable(path)
     if _real(path) == _real(film.parent) / f"{film.stem}.edl":
         log.warning(f"{path}: Kodi reads this name as parts to skip. Prefer NAME.scenes.edl.")
     return True
-
-
-def check_writable(path: Path) -> None:
-    """Try the nearest folder that exists, since permission bits do not show a read-only disk."""
-    try:
-        folder = next(parent for parent in _real(path).parents if parent.exists())
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise OutputError(
-            f"{path}: cannot be written ({error.strerror}). "
-            "Check the folder's permissions, or write elsewhere."
-        ) from error
 
 
 def _real(path: Path) -> Path:

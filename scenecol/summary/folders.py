@@ -10,7 +10,6 @@ from pathlib import Path
 from scenecol import batch, files, progress
 from scenecol.dispatch import expand
 from scenecol.errors import FormatError, ModelError, UsageError
-from scenecol.export.jobs import check_writable
 from scenecol.library.store import Outcome
 from scenecol.media.find import FoundFilm
 from scenecol.summary import film as summary
@@ -47,7 +46,7 @@ def summarize(
 
         pick_device(device)
     films, _ = expand(map(Path, [inputs] if isinstance(inputs, str | Path) else inputs))
-    check_writable(Path(out, summary.RECORD))
+    files.check_writable(Path(out, summary.RECORD))
     outcome, jobs = Outcome(), []
     with progress.task("Looking for finished summaries", len(films)) as advance:
         for film, name in zip(films, _folder_names(films), strict=True):

@@ -11,8 +11,7 @@ from typing import Any
 import jinja2
 
 from scenecol import files
-from scenecol.errors import OutputError, UsageError
-from scenecol.export.jobs import check_writable
+from scenecol.errors import UsageError
 from scenecol.export.listing import one_line
 from scenecol.export.table import aligned
 from scenecol.summary.search import Hit, search
@@ -33,9 +32,7 @@ def report_search(
         render = {".html": as_page, ".json": as_json}.get(output.suffix.lower())
         if render is None:
             raise UsageError(f"{output}: is no kind of result. End the name with .html or .json.")
-        check_writable(output)
-        if output.exists() and not force:
-            raise OutputError(f"{output}: exists. Give --force to replace it.")
+        files.check_output(output, force)
         hits = search(library, query, **options)
         files.write_bytes(output, render(query, hits).encode(errors="replace"))
         log.info(f"Wrote {output}")

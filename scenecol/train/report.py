@@ -10,7 +10,7 @@ import jinja2
 import numpy as np
 
 from scenecol import files, metrics
-from scenecol.errors import OutputError, UsageError
+from scenecol.errors import UsageError
 from scenecol.export.table import aligned
 from scenecol.timecode import format_time
 from scenecol.train.evaluation import Evaluation, pooled
@@ -26,8 +26,7 @@ def check_outputs(paths: Sequence[Path], force: bool) -> None:
     for path in (path for path in paths if path != STANDARD_OUTPUT):
         if path.suffix.lower() not in (".json", ".html"):
             raise UsageError(f"{path}: is no kind of report. End the name with .json or .html.")
-        if path.exists() and not force:
-            raise OutputError(f"{path}: exists. Give --force to replace it.")
+        files.check_output(path, force)
 
 
 def write(evaluation: Evaluation, path: Path) -> None:

@@ -76,5 +76,7 @@ def test_a_report_is_refused_before_the_work(tmp_path):
     (taken := tmp_path / "report.json").touch()
     with pytest.raises(OutputError, match="--force"):
         report.check_outputs([taken], force=False)
+    with pytest.raises(OutputError, match="cannot be written"):
+        report.check_outputs([taken / "report.json"], force=True)
     with pytest.raises(UsageError, match="no kind of report"):
         report.check_outputs([tmp_path / "report.pdf"], force=True)
