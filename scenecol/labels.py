@@ -37,14 +37,17 @@ def import_labels(
     for path in map(Path, paths):
         with outcome.surviving():
             target = _film_of(path, names) if film is None else store.film(film)
-            if target.name in outcome.updated:
+            if target.name in (*outcome.updated, *outcome.unchanged):
                 raise LibraryError(f"{path}: is the second file for {target.name}. Join the two.")
-            if not force and target.labels is not None:
-                raise LibraryError(
-                    f"{path}: {target.name} has labels. Use --force to replace them."
-                )
             timeline = target.timeline
             labels = Labels(snap_to_cuts(_read_times(path, timeline), timeline, path), partial)
+            if not force and (known := target.labels) is not None:
+                if known.partial != partial or (known.boundaries != labels.boundaries).any():
+                    raise LibraryError(
+                        f"{path}: {target.name} has other labels. Use --force to replace them."
+                    )
+                outcome.unchanged.append(target.name)
+                continue
             target.set_labels(labels)
             log.info(f"{target.name}: {labels.boundaries.sum()} of its cuts end a scene.")
             outcome.updated.append(target.name)

@@ -87,6 +87,8 @@ def test_labels_far_from_any_cut_are_reported(library, caplog):
 
 def test_replacing_needs_force(library):
     label(library, "movie.txt", "0:10\n")
+    assert label(library, "movie.txt", "0:10\n").unchanged == ["movie"]
+    assert "--force" in label(library, "movie.txt", "0:10\n", partial=True).failures[0]
     assert "--force" in label(library, "movie.txt", "0:20\n").failures[0]
     assert starts(library) == [10]
     label(library, "movie.txt", "0:20\n", force=True)
