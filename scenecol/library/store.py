@@ -46,7 +46,7 @@ class Outcome:
 class Library:
     """Films ready for training and segmenting. Many processes and machines can share one."""
 
-    def __init__(self, folder: str | Path) -> None:
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
         self.folder = Path(folder)
         if not self.is_library(self.folder):
             raise LibraryError(
@@ -75,6 +75,10 @@ class Library:
 
     def __repr__(self) -> str:
         return f"Library({str(self.folder)!r})"
+
+    def __fspath__(self) -> str:
+        """So that a Library can be given wherever its folder can."""
+        return str(self.folder)
 
     def __contains__(self, film_id: str) -> bool:
         return (self.folder / "films" / film_id).is_dir()

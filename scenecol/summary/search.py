@@ -59,7 +59,7 @@ class Searcher:
         model: str | Path | None = None,
         device: str | None = None,
     ) -> None:
-        self._library = library if isinstance(library, Library) else Library(library)
+        self._library = Library(library)
         self._segmenter, self._model_hash = Segmenter(model, device), model_hash(model)
         self._films = self._library.films()
         if not self._films:

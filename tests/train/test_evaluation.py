@@ -20,7 +20,7 @@ def names(evaluation):
 
 
 def test_figures_are_pooled_or_averaged_as_the_papers_do(labelled):
-    evaluation = evaluate(labelled.folder)
+    evaluation = evaluate(labelled)
     record, films = evaluation.record(), evaluation.films
     truth, scores = np.hstack([f.truth for f in films]), np.hstack([f.scores for f in films])
     assert (record["boundaries"], record["positives"]) == (4 * 63, truth.sum())
