@@ -1,6 +1,7 @@
 """Find a library's shots by a picture, by a moment of a film, or by a tag."""
 
 import os
+import zlib
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -152,7 +153,9 @@ class Searcher:
             ]
             return np.array(places, PLACE)
 
-        return film.embeddings(f"scenes-{self._model_hash}", segment)
+        # An import can give a stored film better times, or more for the model to read.
+        held = zlib.crc32(ascii([film.duration, film.has_picture, *film.features]).encode())
+        return film.embeddings(f"scenes-{self._model_hash}-{held:08x}", segment)
 
     @cached_property
     def _names(self) -> Names:

@@ -12,13 +12,14 @@ from PIL import ExifTags, Image, ImageFilter, ImageOps
 from scenecol import Library, Searcher, files, search
 from scenecol.cli.archive import search as search_command
 from scenecol.errors import FormatError, LibraryError, OutputError, UsageError
+from scenecol.library.features import timeline_of
 from scenecol.models.model import Model
 from scenecol.models.picture import Colour
 from scenecol.pipeline import extract
 from scenecol.summary.hits import report_search
 from scenecol.summary.looks import INDEX
 from tests.films import film_of_shots, pan
-from tests.libraries import feature_arrays, feature_library, full_disk
+from tests.libraries import feature_arrays, feature_library, full_disk, spans
 
 NAME = "a@b <i>&"
 
@@ -130,6 +131,14 @@ def test_imported_features_are_searched_by_moment(tmp_path):
     for query in (frame(0), "dog"):
         with pytest.raises(LibraryError, match="FILM@TIME"):
             search(library, query)
+
+
+def test_hits_follow_a_films_new_times(tmp_path):
+    library = feature_library(tmp_path, films=1)
+    assert search(library, "film-0@11")[0].start == 10
+    [film] = library.films()
+    film.set_timeline(timeline_of(film.source, spans(48), 50), film.relpath)
+    assert search(library, "film-0@11")[0].start == 11
 
 
 def test_a_library_may_mix_pictures_and_features(library):
