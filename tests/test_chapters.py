@@ -13,7 +13,13 @@ from scenecol.media import remux
 from scenecol.media.film import Film
 from scenecol.media.pictures import pictures_at
 
-PR_CAPBSET_DROP, CAP_DAC_OVERRIDE = 24, 1
+PR_CAPBSET_DROP, CAP_DAC_OVERRIDE, CAP_DAC_READ_SEARCH = 24, 1, 2
+
+
+def obey_permissions():
+    """Root would otherwise ignore them."""
+    for capability in (CAP_DAC_OVERRIDE, CAP_DAC_READ_SEARCH) if os.geteuid() == 0 else ():
+        ctypes.CDLL(None).prctl(PR_CAPBSET_DROP, capability)
 
 
 @pytest.fixture
@@ -92,8 +98,8 @@ def test_a_disk_that_takes_no_more_loses_nothing(arguments, fault, folder, cli):
     def limit():
         if fault == "full":
             resource.setrlimit(resource.RLIMIT_FSIZE, (200, 200))
-        elif os.geteuid() == 0:  # root would otherwise ignore the permissions
-            ctypes.CDLL(None).prctl(PR_CAPBSET_DROP, CAP_DAC_OVERRIDE)
+        else:
+            obey_permissions()
 
     (folder / "old.xml").write_text("mine")
     before = {path: path.read_bytes() for path in folder.iterdir()}
@@ -102,6 +108,13 @@ def test_a_disk_that_takes_no_more_loses_nothing(arguments, fault, folder, cli):
     folder.chmod(0o755)
     assert "cannot be written" in line
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+def test_a_folder_that_may_not_be_read_is_named(folder, cli):
+    (folder / "locked").mkdir(0)
+    run = cli("shots", ".", preexec_fn=obey_permissions)
+    (folder / "locked").rmdir()
+    assert "locked: cannot be searched" in run.stderr and "4 shots" in run.stdout
 
 
 def test_clips_by_a_list_report_their_moves_and_are_not_overwritten(folder, cli):

@@ -1,5 +1,6 @@
 """Find the films that a list of files and folders stands for."""
 
+import logging
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -13,6 +14,7 @@ _SUFFIXES = (
     ".webm .wmv .wtv .y4m"
 )
 FILM_SUFFIXES = frozenset(_SUFFIXES.split())
+log = logging.getLogger("scenecol")
 
 
 class FoundFilm(NamedTuple):
@@ -39,7 +41,7 @@ def find_films(inputs: Iterable[str | Path]) -> list[FoundFilm]:
 def _walk(top: Path) -> Iterator[Path]:
     """Hidden entries are passed over: they are unfinished outputs, bins and resource forks."""
     seen = set()
-    for folder, folders, names in os.walk(top, followlinks=True):
+    for folder, folders, names in os.walk(top, onerror=_warn, followlinks=True):
         if os.path.realpath(folder) in seen:
             folders.clear()
             continue
@@ -48,3 +50,7 @@ def _walk(top: Path) -> Iterator[Path]:
         for name in sorted(names):
             if not name.startswith(".") and Path(name).suffix.lower() in FILM_SUFFIXES:
                 yield Path(folder, name)
+
+
+def _warn(error: OSError) -> None:
+    log.warning(f"{error.filename}: cannot be searched ({error.strerror}). Check its permissions.")
