@@ -2,10 +2,11 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import is_dataclass
 from difflib import get_close_matches
 from enum import Enum
+from operator import attrgetter
 from pathlib import Path
 from types import UnionType
 from typing import Any, TypeVar, cast, get_args, get_origin, get_type_hints
@@ -73,6 +74,13 @@ def require(holds: bool, key: str, value: object, wanted: str) -> None:
     """For a schema's `__post_init__`: `require(epochs > 0, "epochs", epochs, "1 or more")`."""
     if not holds:
         raise UsageError(f"The setting {key} is {value}. Give {wanted}.")
+
+
+def require_ranges(settings: object, ranges: Mapping[str, tuple[float, float]]) -> None:
+    """Hold each dotted key between its low and its high, unless it is None."""
+    for key, (low, high) in ranges.items():
+        value = attrgetter(key)(settings)
+        require(value is None or low <= value <= high, key, value, f"{low:,} to {high:,}")
 
 
 def _parse(path: Path) -> yaml.Node | None:

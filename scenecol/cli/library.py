@@ -130,6 +130,7 @@ def splits(file: Path, library: Path, force: bool) -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with each film's id and source.")
 def info(library: Path, as_json: bool) -> None:
     """List a library's films, with their modalities, labels and splits."""
+    from scenecol.export.table import aligned
     from scenecol.library import Library
     from scenecol.library.overview import overview
     from scenecol.timecode import short_time
@@ -138,18 +139,17 @@ def info(library: Path, as_json: bool) -> None:
     if as_json:
         click.echo(json.dumps(held, indent=1))
         return
-    rows = [["Film", "Shots", "Length", "Boundaries", "Modalities", "Splits"]]
+    titles, rows = ["Film", "Shots", "Length", "Boundaries", "Modalities", "Splits"], []
     for film in held["films"]:
         marked = "unlabelled" if film["boundaries"] is None else str(film["boundaries"])
         cells = [film["name"], str(film["shots"]), short_time(film["duration"])]
         cells += [marked + " (partial)" * film["partial"]]
         cells += [", ".join(film["modalities"]), ", ".join(film["splits"])]
-        rows.append([printable(cell) for cell in cells])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+        rows.append(dict(zip(titles, map(printable, cells), strict=True)))
+    if rows:
+        click.echo(aligned(rows, left={"Film", "Modalities", "Splits"}))
     click.echo(
-        f"\n{len(held['films'])} films, {held['labelled']} labelled; "
+        f"{len(held['films'])} films, {held['labelled']} labelled; "
         f"{held['shots']} shots; {short_time(held['duration'])}"
     )
     for split, counts in held["splits"].items():

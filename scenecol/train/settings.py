@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 from enum import StrEnum, auto
-from operator import attrgetter
 
-from scenecol.config import require
+from scenecol.config import require, require_ranges
 
 
 class HeadChoice(StrEnum):
@@ -70,9 +69,7 @@ class Settings:
             "seed": (0, 2**32 - 1),
             "checkpoint_seconds": (0, 10**6),
         }
-        for key, (low, high) in ranges.items():
-            value = attrgetter(key)(self)
-            require(value is None or low <= value <= high, key, value, f"{low:,} to {high:,}")
+        require_ranges(self, ranges)
         hidden = self.mlp.hidden
         fits = len(hidden) <= 8 and all(1 <= width <= 8192 for width in hidden)
         require(fits, "mlp.hidden", hidden, "up to 8 widths from 1 to 8,192")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum, auto
 
-from scenecol.config import require
+from scenecol.config import require, require_ranges
 from scenecol.neighbours import MAX_WINDOW_SHOTS
 
 
@@ -83,7 +83,5 @@ class Settings:
             "workers": (0, 256),
             "checkpoint_seconds": (0, 10**6),
         }
-        for key, (low, high) in ranges.items():
-            value = getattr(self, key)
-            require(value is None or low <= value <= high, key, value, f"{low:,} to {high:,}")
+        require_ranges(self, ranges)
         require(self.modalities != [], "modalities", "empty", "one name or more")
