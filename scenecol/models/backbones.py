@@ -76,8 +76,9 @@ def create_backbone(
     """Build a timm network that maps (batch, channels, *size) to (batch, dim)."""
     import timm
 
-    if not timm.is_model(checked_name(name)):
-        raise ModelError(f"timm has no network named {name}. See timm.list_models().")
+    is_known = timm.is_model(checked_name(name))
+    if not is_known or ("." in name and name not in timm.list_models(include_tags=True)):
+        raise ModelError(f"timm has no network named {name}. See timm.list_pretrained().")
     fixed_size = getattr(timm.get_pretrained_cfg(name), "fixed_input_size", False)
     sizing: dict[str, Any] = {"img_size": size} if fixed_size else {}
     return timm.create_model(

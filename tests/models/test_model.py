@@ -16,6 +16,7 @@ from scenecol.errors import FormatError, ModelError, UsageError
 from scenecol.library.features import timeline_of
 from scenecol.material import Material
 from scenecol.models import backbones
+from scenecol.models.backbones import create_backbone
 from scenecol.models.devices import pick_device
 from scenecol.models.encoder import ImportedFeatures
 from scenecol.models.folder import DEFAULT_MODEL
@@ -155,3 +156,9 @@ def test_unknown_and_absent_devices_are_named():
         pick_device("abacus")
     with pytest.raises(ModelError, match="no device cuda:99"):
         pick_device("cuda:99")
+
+
+@pytest.mark.parametrize("name", ["resnet19", "resnet18.a9_in1k"])
+def test_a_mistyped_backbone_gets_one_line(name):
+    with pytest.raises(ModelError, match=f"no network named {name}"):
+        create_backbone(name, (32, 32))
