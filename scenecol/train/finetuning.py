@@ -96,6 +96,8 @@ def verdict(model: Model) -> str:
     else:
         outcome = "beats" if after > before else "does not beat"
         line = f"The new model {outcome} the starting model: AP {after} against {before} {figures}."
+        if result["ap"] == result["ap_by_epoch"][0]:
+            line += " No epoch improved on its random start, so its head is untrained."
     return line + f" The starting model was trained on {seen} of them." * bool(seen)
 
 

@@ -59,6 +59,7 @@ def test_training_that_does_not_help_stops_early_keeps_the_head_and_says_so(labe
     torch.testing.assert_close(
         tuned.head.members.state_dict(), Model.load().head.members.state_dict()
     )
+    assert "head is untrained" in verdict(tune(labelled, *TINY, "learning_rate=0", out="new"))
 
 
 def test_the_papers_head_learns_what_similarities_cannot_show(labelled):
