@@ -49,4 +49,4 @@ def scenecol() -> None:
 
 
 def segment_scenes() -> None:
-    run(load_command("segment"))
+    run(click.version_option(package_name="scenecol")(load_command("segment")))
