@@ -13,7 +13,7 @@ from scenecol.errors import OutputError
 from scenecol.models.folder import DESCRIPTION
 
 VERSION = 1
-CHECKPOINTS = "checkpoints"
+CHECKPOINTS = "scenecol-checkpoints"  # It is deleted whole, so it must not be a name of the user's.
 FREE_ON_RESUME = ("workers", "checkpoint_seconds")
 
 

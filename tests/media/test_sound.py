@@ -1,5 +1,7 @@
+import librosa
 import numpy as np
 import pytest
+import torch
 
 from scenecol.material import MEL_BANDS, decibels
 from scenecol.media import sound
@@ -7,17 +9,15 @@ from scenecol.media.film import Film
 from tests.films import pan, tone, write_film
 
 
-def test_mel_levels_agree_with_librosa(monkeypatch):
-    monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")  # Compiling takes longer than all these tests.
-    import librosa
-
+def test_mel_levels_agree_with_librosa():
     samples = np.random.default_rng(0).normal(0, 0.1, 50 * sound.STEP_SAMPLES).astype(np.float32)
     size = sound.STEP_SAMPLES
     filters = librosa.filters.mel(
         sr=sound.SAMPLE_RATE, n_fft=size, n_mels=MEL_BANDS, htk=True, norm=None
     )
-    spectrum = librosa.stft(samples, n_fft=size, hop_length=size, center=False) / (size / 4)
-    expected = 10 * np.log10(filters @ np.abs(spectrum) ** 2).T
+    framing = {"hop_length": size, "window": torch.hann_window(size), "center": False}
+    spectrum = torch.stft(torch.tensor(samples), size, **framing, return_complex=True).numpy()
+    expected = 10 * np.log10(filters @ np.abs(spectrum / (size / 4)) ** 2).T
     assert sound.mel_decibels(samples) == pytest.approx(expected, abs=0.01)
 
 

@@ -143,7 +143,7 @@ def test_a_run_killed_at_random_moments_ends_with_the_same_model(labelled, tmp_p
         return process
 
     def saved():
-        return [path.stat().st_mtime_ns for path in out.glob("checkpoints/[!.]*")]
+        return [path.stat().st_mtime_ns for path in out.glob("scenecol-checkpoints/[!.]*")]
 
     for _ in range(2):
         before, process = saved(), start(out)

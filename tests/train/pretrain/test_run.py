@@ -153,7 +153,7 @@ def test_a_run_killed_at_random_moments_ends_with_the_same_weights(pictures, tmp
         return process
 
     def saved():
-        return {path.stat().st_mtime_ns for path in out.glob("checkpoints/[!.]*")}
+        return {path.stat().st_mtime_ns for path in out.glob("scenecol-checkpoints/[!.]*")}
 
     out = tmp_path / "killed"
     for _ in range(5):
@@ -162,7 +162,7 @@ def test_a_run_killed_at_random_moments_ends_with_the_same_weights(pictures, tmp
         time.sleep(moments.uniform(0, 0.03))
         process.kill()
         process.join()
-        if len(list(out.glob("checkpoints/[!.]*"))) != 1:
+        if len(list(out.glob("scenecol-checkpoints/[!.]*"))) != 1:
             break
     assert saved() and not (out / "model.json").exists()
     for folder in (out, tmp_path / "unbroken"):
@@ -223,11 +223,13 @@ def test_a_full_disk_and_a_damaged_checkpoint_are_named(features, tmp_path):
     (out := tmp_path / "out").mkdir()
     with full_disk(5000), pytest.raises(OutputError, match="free space"):
         train(features, out)
-    (out / "checkpoints").mkdir(exist_ok=True)
-    torch.save({"position": torch.zeros(3)}, out / "checkpoints/look.safetensors")  # A pickle.
+    (out / "scenecol-checkpoints").mkdir(exist_ok=True)
+    torch.save(
+        {"position": torch.zeros(3)}, out / "scenecol-checkpoints/look.safetensors"
+    )  # A pickle.
     with pytest.raises(ModelError, match=r"look\.safetensors: is damaged"):
         train(features, out)
-    (out / "checkpoints/look.safetensors").unlink()
+    (out / "scenecol-checkpoints/look.safetensors").unlink()
     train(features, out)
     assert weights(out) == weights(tmp_path / "whole")
 
