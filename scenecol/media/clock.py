@@ -83,7 +83,7 @@ def make_clock(container: InputContainer, stream: av.VideoStream, packets: Packe
         seconds[join:stop] += shift
         offsets.append(shift - start)
 
-    frame_of_packet = np.full(len(packets), -1, np.int32)
+    frame_of_packet = np.full(len(packets), -1)
     order = np.argsort(seconds, kind="stable")
     frame_of_packet[where[order]] = np.arange(len(where))
     end = seconds.max() + max(packets.last_duration * tick, period)
