@@ -119,6 +119,7 @@ def test_ctrl_c_stops_even_workers_that_do_not_answer(films, tmp_path):
     process = start(films, tmp_path, "--workers", "2", process_group=0)
     workers = wait_for(lambda: len(found := process.children()) == 2 and found)
     wait_for(lambda: all("_serve()" in worker.cmdline()[-1] for worker in workers))
+    wait_for(lambda: all(worker.num_threads() > 1 for worker in workers))  # They take orders.
     for worker in workers:
         worker.suspend()
     os.killpg(process.pid, signal.SIGINT)
