@@ -10,6 +10,7 @@ from pathlib import Path
 
 from scenecol import __version__, files, records
 from scenecol.errors import FormatError, OutputError
+from scenecol.fingerprints import fingerprint
 from scenecol.timeline import Segmentation
 
 log = logging.getLogger("scenecol")
@@ -18,7 +19,7 @@ log = logging.getLogger("scenecol")
 def cached(film: Path, settings: object, compute: Callable[[], Segmentation]) -> Segmentation:
     """Look a result up by the film's content and by all else that shaped it, or compute it."""
     try:
-        modified, key = film.stat().st_mtime_ns, film.is_file() and files.fingerprint(film)
+        modified, key = film.stat().st_mtime_ns, film.is_file() and fingerprint(film)
     except OSError:
         return compute()  # It says what is wrong with the film.
     name = hashlib.sha256(repr((__version__, key, settings)).encode()).hexdigest()[:32]

@@ -1,6 +1,5 @@
-"""Atomic writes, content fingerprints and versioned JSON."""
+"""Atomic writes and versioned JSON."""
 
-import hashlib
 import json
 import os
 import secrets
@@ -17,8 +16,6 @@ import platformdirs
 from scenecol.errors import FormatError, OutputError
 
 PARTIAL_PREFIX = ".partial-"
-FINGERPRINT_PIECES = 256
-FINGERPRINT_PIECE_BYTES = 64 * 1024
 
 
 @contextmanager
@@ -75,18 +72,6 @@ def check_output(path: Path, force: bool) -> None:
         raise OutputError(f"{path}: is a folder. Give a file name.")
     if path.exists() and not force:
         raise OutputError(f"{path}: exists. Give --force to replace it.")
-
-
-def fingerprint(path: Path) -> str:
-    """Identify a file by its size and by up to 16 MiB spread evenly through it."""
-    size = path.stat().st_size
-    digest = hashlib.sha256(str(size).encode())
-    last_start = max(size, FINGERPRINT_PIECES * FINGERPRINT_PIECE_BYTES) - FINGERPRINT_PIECE_BYTES
-    with path.open("rb", buffering=0) as file:
-        for piece in range(FINGERPRINT_PIECES):
-            file.seek(piece * last_start // (FINGERPRINT_PIECES - 1))
-            digest.update(file.read(FINGERPRINT_PIECE_BYTES))
-    return digest.hexdigest()[:24]
 
 
 def cache_folder() -> Path:

@@ -7,8 +7,9 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from scenecol import batch, files, pipeline, progress
+from scenecol import batch, pipeline, progress
 from scenecol.errors import FilmError
+from scenecol.fingerprints import fingerprint
 from scenecol.library.store import Library, Outcome
 from scenecol.media.find import FoundFilm, find_films
 from scenecol.shots.detector import DEFAULT_DETECTOR, identify
@@ -61,7 +62,7 @@ def ingest_films(
 def _identify(path: Path) -> str | None:
     with suppress(OSError):
         if path.is_file():  # Opening a pipe would wait for ever.
-            return files.fingerprint(path)
+            return fingerprint(path)
     return None
 
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from scenecol import files
 from scenecol.errors import FormatError, LibraryError, UsageError
 from scenecol.export.lists import read_list
 from scenecol.export.ruler import Ruler
+from scenecol.fingerprints import fingerprint
 from scenecol.library.film import Labels, StoredFilm
 from scenecol.library.store import Library, Names, Outcome
 from scenecol.timecode import format_time
@@ -58,7 +58,7 @@ def _film_of(path: Path, names: Names) -> StoredFilm:
     """The file is the film itself, or is named like film.txt, film.mkv.xml or film.scenes.csv."""
     if not path.is_file():
         raise FormatError(f"{path}: is not a file. Check the path.")
-    for name in (files.fingerprint(path), path.stem, DESCRIPTIVE_ENDING.sub("", path.stem)):
+    for name in (fingerprint(path), path.stem, DESCRIPTIVE_ENDING.sub("", path.stem)):
         try:
             if film := names.find(name):
                 return film

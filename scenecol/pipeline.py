@@ -14,9 +14,10 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from scenecol import files, progress
+from scenecol import progress
 from scenecol.cache import cached
 from scenecol.errors import FormatError, UsageError
+from scenecol.fingerprints import fingerprint
 from scenecol.material import MEL_STEPS_PER_SECOND, Material, decibels
 from scenecol.models.folder import model_hash
 from scenecol.scenes import Selection
@@ -168,7 +169,7 @@ class Segmenter:
             compute = partial(self._score_quickly, path, selection)
         if not (cache and self._hash and isinstance(detector, str)):
             return compute().select(selection)
-        listed = shots and files.fingerprint(Path(shots))
+        listed = shots and fingerprint(Path(shots))
         settings = self._hash, identify(detector), listed, quick and selection
         return cached(path, settings, compute).select(selection)
 

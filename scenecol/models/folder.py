@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from scenecol.errors import ModelError
-from scenecol.files import fingerprint, read_record
+from scenecol.files import read_record
+from scenecol.fingerprints import fingerprint
 
 FORMAT = "scenecol.model"
 VERSION = 1

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from scenecol.errors import UsageError
-from scenecol.files import fingerprint
+from scenecol.fingerprints import fingerprint
 
 if TYPE_CHECKING:
     import numpy as np

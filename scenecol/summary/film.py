@@ -10,6 +10,7 @@ import numpy as np
 
 from scenecol import files, pipeline, progress
 from scenecol.errors import UsageError
+from scenecol.fingerprints import fingerprint
 from scenecol.media import decode
 from scenecol.media.film import Film
 from scenecol.media.pictures import Projector, to_jpeg
@@ -78,7 +79,7 @@ def summarize_film(
     blank = [] if frames else ["has only blank frames, so its summary is empty."]
     return Summary(
         film.path,
-        files.fingerprint(film.path),
+        fingerprint(film.path),
         density,
         timeline.duration,
         film.frame_count,

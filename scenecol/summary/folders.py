@@ -10,6 +10,7 @@ from pathlib import Path
 from scenecol import batch, files, progress
 from scenecol.dispatch import expand
 from scenecol.errors import FormatError, ModelError, UsageError
+from scenecol.fingerprints import fingerprint
 from scenecol.library.store import Outcome
 from scenecol.media.find import FoundFilm
 from scenecol.summary import film as summary
@@ -100,8 +101,7 @@ def _is_due(job: _Job, force: bool) -> bool:
         is_untouched = job.film.stat().st_ctime < path.stat().st_mtime
         is_same = is_untouched and record.get("source") == str(job.film)
         if record.get("density") == job.density and (
-            is_same
-            or (job.film.is_file() and record.get("fingerprint") == files.fingerprint(job.film))
+            is_same or (job.film.is_file() and record.get("fingerprint") == fingerprint(job.film))
         ):
             return False
         raise FormatError(

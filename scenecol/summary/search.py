@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image, ImageOps
 
-from scenecol import files, progress
+from scenecol import progress
 from scenecol.errors import FormatError, LibraryError, UsageError
+from scenecol.fingerprints import fingerprint
 from scenecol.library import Library, StoredFilm
 from scenecol.library.store import Names
 from scenecol.material import KEYFRAME_SHORT_SIDE
@@ -99,7 +100,7 @@ class Searcher:
     def _like_moment(self, name: str, seconds: float, count: int) -> list[Hit]:
         """A stored film needs no file. Any other is decoded at that time."""
         is_file = os.path.isfile(name)  # noqa: PTH113
-        stored = self._names.find(files.fingerprint(Path(name)) if is_file else name)
+        stored = self._names.find(fingerprint(Path(name)) if is_file else name)
         if stored:
             _check_within(name, seconds, stored.duration)
             places = self._places(stored)

@@ -9,9 +9,10 @@ import pytest
 from click.testing import CliRunner
 from PIL import ExifTags, Image, ImageFilter, ImageOps
 
-from scenecol import Library, Searcher, files, search
+from scenecol import Library, Searcher, search
 from scenecol.cli.archive import search as search_command
 from scenecol.errors import FormatError, LibraryError, OutputError, UsageError
+from scenecol.fingerprints import fingerprint
 from scenecol.library.features import timeline_of
 from scenecol.models.model import Model
 from scenecol.models.picture import Colour
@@ -25,7 +26,7 @@ NAME = "a@b <i>&"
 
 
 def add(library, path):
-    return library.add(files.fingerprint(path), extract(path), Path(path.name))
+    return library.add(fingerprint(path), extract(path), Path(path.name))
 
 
 def places(hits):
