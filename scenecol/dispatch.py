@@ -12,7 +12,7 @@ from typing import Any
 from scenecol import export, files, progress
 from scenecol.errors import FilmError, FormatError, LibraryError, OutputError, UsageError
 from scenecol.library import Library, StoredFilm
-from scenecol.media.find import FoundFilm, find_films
+from scenecol.media.find import FoundFilm, find_films, is_excluded
 from scenecol.pipeline import Segmenter, detect_shots, find_shots
 from scenecol.scenes import Selection
 from scenecol.shots.detector import DEFAULT_DETECTOR
@@ -27,6 +27,7 @@ def segment_inputs(
     segmenter: Segmenter,
     selection: Selection,
     outputs: dict[str, Any],
+    exclude: Sequence[str] = (),
     **options: Any,
 ) -> int:
     """Segment every film, and return how many failed.
@@ -34,7 +35,7 @@ def segment_inputs(
     `outputs` are the arguments of `export.plan`, and `options` those of `Segmenter.segment`.
     """
     _refuse_new_shots(inputs, options.get("detector", DEFAULT_DETECTOR), options.get("shots"))
-    films, stored = expand(inputs)
+    films, stored = expand(inputs, exclude)
     if options.get("shots") and len(films) > 1:
         raise UsageError("A shot list belongs to one film. Give just that film.")
 
@@ -53,11 +54,16 @@ def segment_inputs(
 
 
 def shots_of_inputs(
-    inputs: Sequence[Path], outputs: dict[str, Any], detector: str, cache: bool
+    inputs: Sequence[Path],
+    outputs: dict[str, Any],
+    detector: str,
+    cache: bool,
+    exclude: Sequence[str] = (),
 ) -> int:
     """Write every film's shots, and return how many films failed."""
     _refuse_new_shots(inputs, detector)
-    return detect_inputs(inputs, outputs, partial(detect_shots, detector=detector, cache=cache))
+    detect = partial(detect_shots, detector=detector, cache=cache)
+    return detect_inputs(inputs, outputs, detect, exclude=exclude)
 
 
 def detect_inputs(
@@ -65,12 +71,13 @@ def detect_inputs(
     outputs: dict[str, Any],
     detect: Callable[[Path], Segmentation],
     stored: Callable[[StoredFilm], Segmentation] = attrgetter("timeline"),
+    exclude: Sequence[str] = (),
 ) -> int:
     """Write what `detect` gives for each file and `stored` for each of a library's films.
 
     Returns how many films failed.
     """
-    films, members = expand(inputs)
+    films, members = expand(inputs, exclude)
 
     def work(index: int, job: export.Job) -> None:
         result = stored(members[index]) if index in members else detect(job.film)
@@ -86,13 +93,14 @@ def inspect_shots(
     detector: str,
     truth: Path | None,
     plot: Path | None,
+    exclude: Sequence[str] = (),
 ) -> None:
     """Detect one film's shots; print their scores against `truth`, and draw the signal."""
     from scenecol.export.lists import read_transitions
     from scenecol.export.ruler import Ruler
     from scenecol.media.film import Film
 
-    films = find_films(inputs)
+    films = find_films(inputs, exclude)
     if len(films) > 1:
         raise UsageError("--truth and --plot are about one film. Give just that film.")
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf", ".jpg"):
@@ -133,16 +141,21 @@ def for_each(jobs: Sequence[export.Job], work: Callable[[int, export.Job], None]
     return failures
 
 
-def expand(inputs: Iterable[Path]) -> tuple[list[FoundFilm], dict[int, StoredFilm]]:
+def expand(
+    inputs: Iterable[Path], exclude: Sequence[str] = ()
+) -> tuple[list[FoundFilm], dict[int, StoredFilm]]:
     """All films, and by their place among them those that come from a library."""
     paths = list(inputs)
     libraries = [path for path in paths if Library.is_library(path)]
-    films, stored = find_films(path for path in paths if path not in libraries), {}
+    films, stored = find_films([path for path in paths if path not in libraries], exclude), {}
     for library in libraries:
         members = Library(library).films()
         if not members:
             raise LibraryError(f"{library}: holds no film. Add some with `scenecol ingest`.")
         for film in members:
+            below_top = [film.source, *film.source.parents][: len(film.relpath.parts)]
+            if any(is_excluded(path, exclude) for path in below_top):
+                continue
             stored[len(films)] = film
             films.append(FoundFilm(film.source, film.relpath.with_stem(film.name)))
     return films, stored

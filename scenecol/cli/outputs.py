@@ -26,6 +26,13 @@ class Time(click.ParamType):
 
 TIME = Time()
 
+exclude_option = click.option(
+    "--exclude",
+    multiple=True,
+    metavar="GLOB",
+    help="Leave out the files and folders that fit, such as '*sample*' or Extras. Repeatable.",
+)
+
 _OUTPUT_OPTIONS = [
     click.option(
         "-o",

@@ -6,12 +6,13 @@ from typing import Any
 import click
 
 from scenecol.cli.console import device_option, quiet_option
-from scenecol.cli.outputs import TIME, break_options, output_options
+from scenecol.cli.outputs import TIME, break_options, exclude_option, output_options
 from scenecol.cli.shots import cache_option, detector_option, inputs_argument
 
 
 @click.command(epilog="Example: segment-scenes movie.mkv --count 12 -o chapters.xml")
 @inputs_argument
+@exclude_option
 @output_options
 @click.option("--count", type=int, metavar="N", help="Make exactly N well-spread chapters.")
 @click.option(
@@ -38,6 +39,7 @@ from scenecol.cli.shots import cache_option, detector_option, inputs_argument
 @break_options
 def segment(
     inputs: tuple[Path, ...],
+    exclude: tuple[str, ...],
     count: int | None,
     threshold: float | None,
     min_length: float | None,
@@ -59,6 +61,7 @@ def segment(
         Segmenter.load(model, device),
         Selection(count, threshold, min_length),
         outputs,
+        exclude,
         detector=detector,
         shots=shots,
         quick=quick,

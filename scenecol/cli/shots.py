@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from scenecol.cli.console import quiet_option
-from scenecol.cli.outputs import output_options
+from scenecol.cli.outputs import exclude_option, output_options
 from scenecol.shots.detector import DEFAULT_DETECTOR, DETECTORS
 
 inputs_argument = click.argument(
@@ -29,6 +29,7 @@ cache_option = click.option("--no-cache", is_flag=True, help="Neither read nor w
 
 @click.command(epilog="Example: scenecol shots movie.mkv -o shots.csv")
 @inputs_argument
+@exclude_option
 @output_options
 @detector_option
 @click.option(
@@ -47,6 +48,7 @@ cache_option = click.option("--no-cache", is_flag=True, help="Neither read nor w
 @quiet_option
 def shots(
     inputs: tuple[Path, ...],
+    exclude: tuple[str, ...],
     detector: str,
     truth: Path | None,
     plot: Path | None,
@@ -57,6 +59,6 @@ def shots(
     from scenecol.dispatch import inspect_shots, shots_of_inputs
 
     if truth or plot:
-        inspect_shots(inputs, outputs, detector, truth, plot)
+        inspect_shots(inputs, outputs, detector, truth, plot, exclude)
         return 0
-    return min(shots_of_inputs(inputs, outputs, detector, not no_cache), 1)
+    return min(shots_of_inputs(inputs, outputs, detector, not no_cache, exclude), 1)

@@ -1,9 +1,11 @@
 """Find the films that a list of files and folders stands for."""
 
+import glob
 import logging
 import os
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from scenecol.errors import FilmError
@@ -14,6 +16,17 @@ _SUFFIXES = (
     ".webm .wmv .wtv .y4m"
 )
 FILM_SUFFIXES = frozenset(_SUFFIXES.split())
+# Folders that a system, a NAS or an application keeps for itself, as lower-case patterns.
+SYSTEM_FOLDERS = (
+    *("[#@$]recycle*", "recycle bin", "network recycle bin*", "recycler", "recycled"),
+    *("trashbox", "network trash folder", "lost+found", "found.[0-9][0-9][0-9]"),
+    *("[#@~]snapshot", "[#@~]snapshots", "@recently-snapshot", "@sharesnap", "@gmt-*"),
+    *("backups.backupdb", "system volume information", "temporary items", "__macosx"),
+    *("@eadir", "@syno*", "@tmp", "@transcode", "@__thumb", "plex versions"),
+    *("*.photoslibrary", "*.imovielibrary", "*.fcpbundle"),
+)
+# Jellyfin and Emby leave out a folder that holds the first, and Kodi the second.
+IGNORE_MARKERS = (".ignore", ".nomedia")
 log = logging.getLogger("scenecol")
 
 
@@ -24,32 +37,78 @@ class FoundFilm(NamedTuple):
     relpath: Path
 
 
-def find_films(inputs: Iterable[str | Path]) -> list[FoundFilm]:
-    """Files are taken as given, so a bad one gets its own error. Folders are searched in depth."""
+def find_films(inputs: Iterable[str | Path], exclude: Iterable[str] | str = ()) -> list[FoundFilm]:
+    """Files are taken as given, so a bad one gets its own error. Folders are searched in depth.
+
+    Files and folders that fit a glob of `exclude` are left out.
+    """
+    paths = [Path(given) for given in inputs]
+    globs = [exclude] if isinstance(exclude, str) else list(exclude)
     found: dict[str, FoundFilm] = {}
-    for given in map(Path, inputs):
-        films = [FoundFilm(given, Path(given.name))]
-        if given.is_dir():
-            films = [FoundFilm(path, path.relative_to(given)) for path in _walk(given)]
-            if not films:
+    for given in paths:
+        if is_excluded(given, globs):
+            continue
+        if not given.is_dir():
+            films = [FoundFilm(given, Path(given.name))]
+        elif len(paths) > 1 and _is_off_limits(given):
+            continue  # A shell's wildcard names these too. Only one that is given alone is meant.
+        else:
+            films = [FoundFilm(path, path.relative_to(given)) for path in _walk(given, globs)]
+            if not films and not globs:
                 raise FilmError(f"{given}: this folder holds no video file. Check the path.")
         for film in films:
             found.setdefault(os.path.realpath(film.path), film)
+    if paths and not found:
+        raise FilmError(f"{paths[0]}: no video file is left to read. Check the path and --exclude.")
     return list(found.values())
 
 
-def _walk(top: Path) -> Iterator[Path]:
+def is_excluded(path: Path, globs: Sequence[str]) -> bool:
+    """A glob is compared with the name or, if it has a slash, with the end of the path."""
+    return any(_fits(path, PurePath(pattern)) for pattern in globs)
+
+
+def _fits(path: Path, pattern: PurePath) -> bool:
+    if pattern.parts[:1] == ("..",):
+        pattern = _absolute(pattern)
+    text, wanted = _absolute(path).as_posix(), pattern.as_posix()
+    if len(pattern.parts) == 1:
+        text = path.name
+    elif not pattern.is_absolute():
+        wanted = f"*/{wanted}"
+    # `/**/` may stand for no folder at all, and "Film [2019]" may be meant to the letter.
+    spellings = wanted, wanted.replace("/**/", "/"), wanted.replace("[", glob.escape("["))
+    return any(fnmatchcase(text.casefold(), spelling.casefold()) for spelling in spellings)
+
+
+def _absolute(path: PurePath) -> PurePath:
+    """Without `..`, but with links as the user wrote them."""
+    return PurePath(os.path.normpath(Path(path).absolute()))
+
+
+def _walk(top: Path, globs: Sequence[str]) -> Iterator[Path]:
     """Hidden entries are passed over: they are unfinished outputs, bins and resource forks."""
+
+    def wanted(folder: str, names: list[str]) -> list[Path]:
+        visible = [Path(folder, name) for name in sorted(names) if not name.startswith(".")]
+        return [path for path in visible if not is_excluded(path, globs)]
+
     seen = set()
     for folder, folders, names in os.walk(top, onerror=_warn, followlinks=True):
         if os.path.realpath(folder) in seen:
             folders.clear()
             continue
         seen.add(os.path.realpath(folder))
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        for name in sorted(names):
-            if not name.startswith(".") and Path(name).suffix.lower() in FILM_SUFFIXES:
-                yield Path(folder, name)
+        folders[:] = [path.name for path in wanted(folder, folders) if not _is_off_limits(path)]
+        yield from (path for path in wanted(folder, names) if path.suffix.lower() in FILM_SUFFIXES)
+
+
+def _is_off_limits(folder: Path) -> bool:
+    for marker in IGNORE_MARKERS:
+        if os.path.lexists(folder / marker):
+            log.info(f"{folder}: is skipped, because it holds {marker}.")
+            return True
+    return any(fnmatchcase(folder.name.lower(), pattern) for pattern in SYSTEM_FOLDERS)
 
 
 def _warn(error: OSError) -> None:
