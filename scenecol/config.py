@@ -16,6 +16,7 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from scenecol.errors import FormatError, UsageError
+from scenecol.text import read_text
 
 Settings = TypeVar("Settings")
 
@@ -84,14 +85,12 @@ def require_ranges(settings: object, ranges: Mapping[str, tuple[float, float]]) 
 
 
 def _parse(path: Path) -> yaml.Node | None:
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise FormatError(f"{path}: is over {MAX_FILE_BYTES:,} bytes. Give a file of settings.")
     try:
-        root = yaml.compose(path.read_text("utf-8-sig").expandtabs(4), yaml.SafeLoader)
+        root = yaml.compose(read_text(path, MAX_FILE_BYTES).expandtabs(4), yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise FormatError(f"{path}, line {line}: {error.problem}. Mend the YAML.") from error
-    except (yaml.YAMLError, UnicodeError, RecursionError) as error:
+    except (yaml.YAMLError, RecursionError) as error:
         raise FormatError(f"{path}: is not YAML text. Save the settings as UTF-8.") from error
     if root is None or root.tag.endswith(":null"):
         return None
