@@ -4,9 +4,11 @@ import json
 import os
 import secrets
 import shutil
+import stat
+import sys
 import tempfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -16,6 +18,8 @@ import platformdirs
 from scenecol.errors import FormatError, OutputError
 
 PARTIAL_PREFIX = ".partial-"
+# Windows syncs only a handle that may write. Elsewhere, a read-only copy must still open.
+SYNC_MODE = "r+b" if sys.platform == "win32" else "rb"
 
 
 @contextmanager
@@ -30,11 +34,11 @@ def atomic(path: Path, tidy: bool = False) -> Iterator[Path]:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         for leftover in path.parent.glob(f"{stem}*") if tidy else ():
-            leftover.unlink(missing_ok=True)
+            _discard(leftover)
         yield partial
         for file in partial.rglob("*") if partial.is_dir() else [partial]:
             if file.is_file():
-                with file.open("rb") as written:
+                with file.open(SYNC_MODE) as written:
                     os.fsync(written.fileno())
         partial.replace(path)
     except OSError as error:
@@ -43,9 +47,15 @@ def atomic(path: Path, tidy: bool = False) -> Iterator[Path]:
             "Check the folder's permissions and free space, or write elsewhere."
         ) from error
     finally:
-        shutil.rmtree(partial, ignore_errors=True)
-        with suppress(OSError):
-            partial.unlink()
+        _discard(partial)
+
+
+def _discard(partial: Path) -> None:
+    shutil.rmtree(partial, ignore_errors=True)
+    with suppress(OSError):
+        if sys.platform == "win32":
+            partial.chmod(stat.S_IWRITE)  # Windows does not delete a read-only file.
+        partial.unlink()
 
 
 def write_bytes(path: Path, data: bytes) -> None:
@@ -53,11 +63,25 @@ def write_bytes(path: Path, data: bytes) -> None:
         partial.write_bytes(data)
 
 
+def real_path(path: str | os.PathLike[str]) -> Path:
+    """Where `path` leads once its folders are made, with links followed and `new/..` taken out."""
+    return Path(os.path.realpath(path))
+
+
+def try_writing_in(folder: Path) -> None:
+    """Raise OSError unless a file can be made in `folder`. None is left there."""
+    if sys.platform == "win32":  # There, `tempfile` meets a refusal with two billion more tries.
+        trial = folder / f"{PARTIAL_PREFIX}{secrets.token_hex(6)}"
+        os.close(os.open(trial, os.O_CREAT | os.O_EXCL | os.O_WRONLY | os.O_TEMPORARY))
+    else:
+        tempfile.TemporaryFile(dir=folder).close()
+
+
 def check_writable(path: Path) -> None:
     """Try the nearest folder that exists, since permission bits do not show a read-only disk."""
     try:
-        folder = next(parent for parent in Path(os.path.realpath(path)).parents if parent.exists())
-        tempfile.TemporaryFile(dir=folder).close()
+        real = real_path(path)
+        try_writing_in(next((parent for parent in real.parents if parent.exists()), real))
     except OSError as error:
         raise OutputError(
             f"{path}: cannot be written ({error.strerror}). "
@@ -65,12 +89,21 @@ def check_writable(path: Path) -> None:
         ) from error
 
 
-def check_output(path: Path, force: bool) -> None:
-    """Refuse, before the slow work, a file that cannot or may not be written."""
+def check_output(path: Path, force: bool, inputs: Iterable[Path] = ()) -> None:
+    """Refuse, before the slow work, a file that cannot or may not be written.
+
+    Not even `force` replaces one of the `inputs`, or a file in a folder that is among them.
+    """
     check_writable(path)
-    if path.is_dir():
-        raise OutputError(f"{path}: is a folder. Give a file name.")
-    if path.exists() and not force:
+    real = real_path(path)
+    if not real.exists():
+        return
+    if not real.is_file():
+        raise OutputError(f"{path}: is a folder or a device. Give a file name.")
+    for source in filter(os.path.exists, inputs):
+        if any(place.samefile(source) for place in (real, *real.parents)):
+            raise OutputError(f"{path}: is part of this command's input. Write elsewhere.")
+    if not force:
         raise OutputError(f"{path}: exists. Give --force to replace it.")
 
 
