@@ -21,7 +21,7 @@ def test_a_file_and_a_folder_are_written_whole(tmp_path):
 
 
 def test_a_failed_write_leaves_nothing_even_if_its_copy_was_read_only(tmp_path):
-    with pytest.raises(OutputError, match="a.txt"), files.atomic(tmp_path / "a.txt") as partial:
+    with pytest.raises(OutputError, match="space"), files.atomic(tmp_path / "a.txt") as partial:
         partial.touch()
         partial.chmod(stat.S_IREAD)
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
