@@ -1,13 +1,13 @@
 import errno
 import os
 import stat
-import sys
 from pathlib import Path
 
 import pytest
 
 from scenecol import files
 from scenecol.errors import OutputError
+from tests.platforms import posix_only
 
 
 def test_a_file_and_a_folder_are_written_whole(tmp_path):
@@ -40,7 +40,7 @@ def test_an_output_is_judged_where_it_will_be_written(tmp_path, spelling):
     assert list(tmp_path.iterdir()) == [existing]
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege on Windows")
+@posix_only
 def test_no_link_hides_an_input(tmp_path):
     (tmp_path / "films" / "inner").mkdir(parents=True)
     (film := tmp_path / "films" / "film.mkv").touch()
