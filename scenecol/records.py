@@ -8,10 +8,19 @@ from typing import Any, get_args
 
 from scenecol.errors import FormatError
 from scenecol.files import check_format
-from scenecol.timeline import Segmentation, Shot, Transition, TransitionKind, VideoFormat
+from scenecol.timeline import (
+    Segmentation,
+    Shot,
+    SoundTrack,
+    Transition,
+    TransitionKind,
+    VideoFormat,
+)
 
 FORMAT = "scenecol.segmentation"
 VERSION = 1
+# FFmpeg decodes no more channels in a track.
+MAX_CHANNELS = 512
 
 
 def to_record(segmentation: Segmentation) -> dict[str, Any]:
@@ -24,6 +33,8 @@ def to_record(segmentation: Segmentation) -> dict[str, Any]:
         "video": {**asdict(video), "frame_rate": str(video.frame_rate)},
         "shots": [asdict(shot) for shot in shots],
     }
+    if (sound := record["video"].pop("sound")) is not None:
+        record["sound"] = list(sound)
     if segmentation.scores is not None:
         record |= {"scores": list(segmentation.scores), "threshold": segmentation.threshold}
     if segmentation.loudness is not None:
@@ -66,6 +77,7 @@ def _segmentation(record: dict[str, Any]) -> Segmentation:
             int(video.get("width", 0)),
             int(video.get("height", 0)),
             video.get("timecode") and str(video["timecode"]),
+            None if record.get("sound") is None else tuple(map(_sound_track, record["sound"])),
         ),
         shots=shots,
         scores=_per_cut(record, "scores", len(shots) - 1, 0, 1),
@@ -90,6 +102,13 @@ def _segmentation(record: dict[str, Any]) -> Segmentation:
         if not abs(float(stated["start"]) - scene.start) < 0.001:
             raise ValueError(f"{scene.title!r} does not start where its first_shot does")
     return segmentation
+
+
+def _sound_track(fields: dict[str, Any]) -> SoundTrack:
+    track = SoundTrack(int(fields["channels"]), int(fields["sample_rate"]))
+    if not (0 < track.channels <= MAX_CHANNELS and track.sample_rate > 0):
+        raise ValueError(f"a sound track has {track.channels} channels at {track.sample_rate} Hz")
+    return track
 
 
 def _shot(fields: dict[str, Any]) -> Shot:

@@ -66,23 +66,30 @@ def strongest_apart(
 
 
 def best_spread(
-    times: Sequence[float], scores: Sequence[float], wanted: int, min_length: float
+    times: Sequence[float],
+    scores: Sequence[float],
+    wanted: int,
+    min_length: float,
+    min_whole_seconds: int = 0,
 ) -> list[int]:
     """Choose `wanted` cuts with the highest total score, less a cost for each short scene.
 
     This is exact, by dynamic programming over the number of scenes. There are fewer cuts only
-    when no more fit `min_length` apart.
+    when no more fit `min_length` apart, and `min_whole_seconds` apart in a list that rounds
+    each start to a second.
     """
     edges = np.asarray(times, dtype=np.float64)
     gains = np.array([0.0, *scores, 0.0])
     wanted = min(wanted, len(scores))
     comfortable = COMFORTABLE_SHARE_OF_MEAN * (edges[-1] - edges[0]) / (wanted + 1)
     here = np.arange(len(edges))
+    whole = np.minimum(edges.round(), np.floor(edges[-1]))
+    stop = np.minimum(np.searchsorted(whole, whole - min_whole_seconds, "right"), here)
     # The cost is a staircase, so that each step needs only a running maximum of earlier totals.
     steps = []
     for share in np.linspace(1, 0, 9):
         length = max(share * comfortable, min_length) - 1e-9
-        latest = np.minimum(np.searchsorted(edges, edges - length, "right"), here) - 1
+        latest = np.minimum(np.searchsorted(edges, edges - length, "right"), stop) - 1
         steps.append((latest, np.where(latest < 0, np.inf, CROWDING_COST * (1 - share) ** 2)))
 
     totals = np.where(here == 0, 0.0, -np.inf)

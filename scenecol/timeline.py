@@ -4,7 +4,7 @@ Seconds are on the clock that a player shows. Frames count from 0. Ends are excl
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from itertools import pairwise
 from pathlib import Path
@@ -68,13 +68,24 @@ class Scene:
 
 
 @dataclass(frozen=True, slots=True)
+class SoundTrack:
+    channels: int
+    sample_rate: int
+
+
+@dataclass(frozen=True, slots=True)
 class VideoFormat:
-    """What editors need to know of a picture track. The size is as shown, and 0 when unknown."""
+    """What editors need to know of a video file.
+
+    The size is as shown, and 0 when unknown. `sound` has the file's sound tracks in its own order:
+    none for a silent film, and None when they are unknown.
+    """
 
     frame_rate: Fraction
     width: int = 0
     height: int = 0
     timecode: str | None = None
+    sound: tuple[SoundTrack, ...] | None = None
 
 
 @dataclass(frozen=True, repr=False)
@@ -84,6 +95,7 @@ class Segmentation:
     `scores[i]` is the probability that the cut after shot i ends a scene, and `loudness[i]` is the
     sound's level around that cut in decibels. `threshold` is the one that the model recommends.
     `is_tagged` says that the shots were searched for tags, though each may have none.
+    `selection` is what the scenes were chosen by. It is not saved.
     """
 
     source: Path
@@ -95,10 +107,16 @@ class Segmentation:
     loudness: tuple[float, ...] | None = None
     warnings: tuple[str, ...] = ()
     is_tagged: bool = False
+    selection: Selection | None = field(default=None, compare=False)
 
     @property
     def duration(self) -> float:
         return self.shots[-1].end
+
+    @property
+    def shot_times(self) -> list[float]:
+        """Each shot's start, then the film's end."""
+        return [*(shot.start for shot in self.shots), self.duration]
 
     @property
     def transitions(self) -> list[Transition]:
@@ -112,14 +130,14 @@ class Segmentation:
             Scene(self.shots[first].start, self.shots[stop - 1].end, first, stop - 1, title)
             for (first, stop), title in zip(pairwise(edges), titles, strict=True)
         )
-        return replace(self, scenes=scenes)
+        return replace(self, scenes=scenes, selection=None)
 
     def select(self, selection: Selection) -> Self:
         """Derive scenes from the scores again; nothing is decoded."""
         if self.scores is None:
             raise ValueError("only a scored Segmentation has scenes to select")
-        times = [shot.start for shot in self.shots] + [self.duration]
-        return self.with_scenes(pick_cuts(times, self.scores, selection, self.threshold))
+        cuts = pick_cuts(self.shot_times, self.scores, selection, self.threshold)
+        return replace(self.with_scenes(cuts), selection=selection)
 
     def _repr_svg_(self) -> str:
         from scenecol.strip import strip_svg

@@ -2,9 +2,12 @@
 
 import logging
 import math
+import re
 
-from scenecol.export.listing import Listing, one_line
+from scenecol.export.listing import Chapter, Listing, one_line
+from scenecol.scenes import best_spread
 from scenecol.timecode import short_time
+from scenecol.timeline import Segmentation
 
 log = logging.getLogger("scenecol")
 
@@ -15,27 +18,69 @@ NO_ANGLE_BRACKETS = str.maketrans("<>", "\u2039\u203a")
 
 
 def render(listing: Listing) -> str:
-    first, *others = listing.chapters
-    film_end = math.floor(listing.segmentation.duration)
-    kept = [(0, first.title)]
-    for chapter in others:
-        start = round(chapter.start)
-        if film_end - start < MIN_SECONDS:
-            break
-        if start - kept[-1][0] >= MIN_SECONDS:
-            kept.append((start, chapter.title))
-        elif len(kept) > 1 and round(chapter.end) - start >= MIN_SECONDS:
-            kept[-1] = (start, chapter.title)  # the short chapter gives way, not the long one
+    asked, source = len(listing.chapters), listing.segmentation.source
+    kept = _long_enough(Listing(_chosen_again(listing.segmentation)))
     text = "".join(
-        f"{short_time(start)} {one_line(title).translate(NO_ANGLE_BRACKETS)}\n"
-        for start, title in kept
+        f"{short_time(round(chapter.start))} {_title(chapter, number)}\n"
+        for number, chapter in enumerate(kept, 1)
     )
-    source = listing.segmentation.source
-    if merged := len(listing.chapters) - len(kept):
-        log.info(f"{source}: merged {merged} chapters under YouTube's minimum of {MIN_SECONDS} s.")
+    if merged := asked - len(kept):
+        was_counted = _asked_count(listing.segmentation) is not None
+        log.log(
+            logging.WARNING if was_counted else logging.INFO,
+            f"{source}: merged {merged} of {asked} chapters, "
+            f"because YouTube's minimum is {MIN_SECONDS} s.",
+        )
     if len(kept) < MIN_CHAPTERS or len(text) > MAX_CHARACTERS:
         log.warning(
             f"{source}: YouTube needs {MIN_CHAPTERS} chapters or more in {MAX_CHARACTERS} "
             f"characters or fewer, and this list has {len(kept)} in {len(text)}. Try --count."
         )
     return text
+
+
+def shared_scenes(segmentation: Segmentation) -> Segmentation:
+    """The scenes for outputs that are written with a YouTube list: its own, if it has as many."""
+    chosen = _chosen_again(segmentation)
+    return chosen if len(chosen.scenes) == len(segmentation.scenes) else segmentation
+
+
+def _asked_count(segmentation: Segmentation) -> int | None:
+    return segmentation.selection.count if segmentation.selection else None
+
+
+def _chosen_again(segmentation: Segmentation) -> Segmentation:
+    """Where merging would fall short of a count, choose as many scenes that need no merging."""
+    selection, scores = segmentation.selection, segmentation.scores
+    if not (selection and selection.count and scores):
+        return segmentation
+    if len(_long_enough(Listing(segmentation))) == len(segmentation.scenes):
+        return segmentation
+    if segmentation.scenes != segmentation.select(selection).scenes:  # the caller has edited them
+        return segmentation
+    wanted, min_length = selection.count - 1, selection.min_length or 0.0
+    cuts = best_spread(segmentation.shot_times, scores, wanted, min_length, MIN_SECONDS)
+    return segmentation.with_scenes(cuts)
+
+
+def _long_enough(listing: Listing) -> list[Chapter]:
+    """The chapters that remain when each short one is merged into a neighbour."""
+    first, *others = listing.chapters
+    film_end = math.floor(listing.segmentation.duration)
+    kept = [first._replace(start=0)]
+    for chapter in others:
+        start = round(chapter.start)
+        if film_end - start < MIN_SECONDS:
+            break
+        if start - round(kept[-1].start) >= MIN_SECONDS:
+            kept.append(chapter)
+        elif len(kept) > 1 and round(chapter.end) - start >= MIN_SECONDS:
+            kept[-1] = chapter  # the short chapter gives way, not the long one
+    return kept
+
+
+def _title(chapter: Chapter, number: int) -> str:
+    """A default title, which only gives the chapter's place, takes its place in this list."""
+    if default := re.fullmatch(rf"(Scene|Shot) {chapter.number}", chapter.title):
+        return f"{default[1]} {number}"
+    return one_line(chapter.title).translate(NO_ANGLE_BRACKETS)

@@ -7,6 +7,7 @@ from typing import Self
 
 import av
 import numpy as np
+from av.container import InputContainer
 from av.video.frame import PictureType
 
 from scenecol.errors import FilmError
@@ -14,7 +15,7 @@ from scenecol.media import damage
 from scenecol.media.clock import Clock, make_clock
 from scenecol.media.container import fraction, open_container, picture_stream, sound_stream
 from scenecol.media.packets import Packets, list_packets
-from scenecol.timeline import VideoFormat
+from scenecol.timeline import SoundTrack, VideoFormat
 
 MAX_HOURS = 48
 
@@ -60,9 +61,10 @@ class Film:
             timecodes = (v for tag in tags for k, v in tag.items() if k.lower() == "timecode")
             # Streams that refresh gradually, and some muxers, mark frames that cannot stand alone.
             keys_stand_alone = any(f and f.pict_type == PictureType.I for f in samples[1:])
+            timecode, sound = next(timecodes, None), sound_tracks(container)
             return cls(
                 path,
-                VideoFormat(Fraction(clock.frame_rate), width, height, next(timecodes, None)),
+                VideoFormat(Fraction(clock.frame_rate), width, height, timecode, sound),
                 packets,
                 clock,
                 _entries(packets, clock) if keys_stand_alone else np.zeros(1, int),
@@ -105,6 +107,13 @@ class Film:
         """The frame on screen at that time, allowing for times rounded to a millisecond."""
         frame = int(self.times.searchsorted(seconds + 0.0006, "right")) - 1
         return min(max(frame, 0), self.frame_count - 1)
+
+
+def sound_tracks(container: InputContainer) -> tuple[SoundTrack, ...]:
+    """Broadcasts announce tracks that they never send. Those have no format, and are left out."""
+    codecs = (stream.codec_context for stream in container.streams.audio)
+    tracks = (SoundTrack(codec.layout.nb_channels, codec.sample_rate) for codec in codecs if codec)
+    return tuple(track for track in tracks if track.channels and track.sample_rate)
 
 
 def _decode_alone(stream: av.VideoStream, packet: av.Packet) -> av.VideoFrame | None:
