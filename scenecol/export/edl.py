@@ -1,56 +1,179 @@
-"""CMX 3600 edit decision lists."""
+"""CMX 3600 edit decision lists, and the marker lists that Resolve writes in that form."""
 
 import logging
 import re
-from collections.abc import Iterator
+from dataclasses import dataclass
 
+from scenecol.errors import FormatError
+from scenecol.export import markers
+from scenecol.export.editing import Edit
 from scenecol.export.listing import Entry, Listing, bad_line, one_line
 from scenecol.export.ruler import Ruler
-from scenecol.timecode import parse_timecode
+from scenecol.timecode import format_timecode, nominal_rate, parse_timecode
 
 log = logging.getLogger("scenecol")
 
 MAX_STRICT_EVENTS = 999
 RECORD_START = "01:00:00:00"
+# For each number of channels: an event's tracks, and the line that adds the third and fourth.
+TRACKS = [("V", ""), ("B", ""), ("AA/V", ""), ("AA/V", "AUD  3\n"), ("AA/V", "AUD  3    4\n")]
+BLANK_REELS = {"BL", "BLK", "BLACK", "BARS"}
+
+_TIMECODE = r"\d\d?[:;]\d\d[:;]\d\d[:;.,]\d{2,3}"
 SIGNATURE = re.compile(
-    r"^[ \t]*(\d+)[ \t]+\S+[ \t]+(\S+)[ \t]+(?:C|D|W\d+)[ \t]+(?:\d+[ \t]+)?"
-    r"([\d:;]{11,12})[ \t]+([\d:;]{11,12})(?:[ \t]+[\d:;]{11,12}){2}",
+    r"^[ \t]*\d+[ \t]+(?P<reel>\S+)[ \t]+(?P<tracks>\S+)[ \t]+"
+    r"(?P<kind>C|D|W\d+|K(?:[ \t]*[BO])?)[ \t]+(?:\d+[ \t]+)?"
+    rf"(?P<times>{_TIMECODE}(?:[ \t]+{_TIMECODE}){{3}})",
     re.IGNORECASE | re.MULTILINE,
+)
+_RESOLVE_MARKER = re.compile(r"\|C:\w+ *\|M:(?P<title>.*?)(?:\|D:\d+)?$", re.IGNORECASE)
+_LOCATOR = re.compile(
+    rf"(?P<time>{_TIMECODE})\s*"
+    r"(?:(?:RED|GREEN|BLUE|CYAN|MAGENTA|YELLOW|BLACK|WHITE|ORANGE|PINK|PURPLE)\b)?(?P<title>.*)",
+    re.IGNORECASE,
 )
 
 
 def render(listing: Listing) -> str:
-    source, ruler = listing.segmentation.source, Ruler.of(listing.segmentation)
-    record = parse_timecode(RECORD_START, ruler.video.frame_rate, ruler.drop_frame)
-    if len(listing.chapters) > MAX_STRICT_EVENTS:
-        log.warning(f"{source}: some editors stop at {MAX_STRICT_EVENTS} events. Prefer .otio.")
-    text = f"TITLE: {one_line(source.stem)}\nFCM: {'' if ruler.drop_frame else 'NON-'}DROP FRAME\n"
-    for chapter in listing.chapters:
-        ends = chapter.start_frame, chapter.end_frame
-        times = [ruler.timecode(frame, origin) for origin in (None, record) for frame in ends]
+    edit = Edit.of(listing)
+    rate, drop_frame = edit.ruler.video.frame_rate, edit.ruler.drop_frame
+    record_start = parse_timecode(RECORD_START, rate, drop_frame)
+    tracks, more_sound = TRACKS[min(edit.channels, len(TRACKS) - 1)]
+    if len(edit.pieces) > MAX_STRICT_EVENTS:
+        log.warning(
+            f"{edit.source}: some editors stop at {MAX_STRICT_EVENTS} events. Prefer .otio."
+        )
+    if edit.channels >= len(TRACKS):
+        log.warning(f"{edit.source}: an EDL holds four of its sound channels. Prefer .otio.")
+    text = f"TITLE: {edit.name}\nFCM: {'' if drop_frame else 'NON-'}DROP FRAME\n"
+    for piece in edit.pieces:
+        source_in, source_out, record_in, record_out = (
+            format_timecode(origin + frame, rate, drop_frame)
+            for origin in (edit.ruler.origin, record_start)
+            for frame in (piece.start, piece.end)
+        )
         text += (
-            f"\n{chapter.number:03}  AX       V     C        {' '.join(times)}\n"
-            f"* FROM CLIP NAME:  {one_line(source.name)}\n"
-            f"* COMMENT:  {one_line(chapter.title)}\n"
+            f"\n{piece.number:03}  AX       {tracks:<5} C        "
+            f"{source_in} {source_out} {record_in} {record_out}\n{more_sound}"
+            f"* FROM CLIP NAME:  {one_line(edit.source.name)}\n"
+            f"* COMMENT:  {one_line(piece.title)}\n"
+            f"* LOC: {record_in} BLUE    {one_line(piece.title)}\n"
         )
     return text
 
 
-def read(text: str) -> Iterator[Entry]:
-    """Read where in the source each picture event lies."""
-    entries: list[Entry] = []
+@dataclass
+class _Event:
+    """An event's line, with what the notes under it add."""
+
+    place: str
+    reel: str
+    is_picture: bool
+    source_in: str
+    record_in: str
+    record_out: str
+    clip_name: str = ""
+    title: str = ""
+    is_retimed: bool = False
+
+
+def read(text: str, ruler: Ruler | None = None, prefer_cuts: bool = False) -> list[Entry]:
+    events, locators, resolve_markers = _parse(text)
+    if resolve_markers:  # their list says nothing of the timeline's start or length
+        return sorted(resolve_markers, key=lambda entry: entry.start.zfill(len(RECORD_START)))
+    pictures = [event for event in events if event.is_picture]
+    if ruler is None:
+        return [Entry(event.place, event.source_in, title=event.title) for event in pictures]
+    if not events:
+        return []
+    return markers.entries(_timeline(events, locators, ruler), ruler, prefer_cuts)
+
+
+def _parse(text: str) -> tuple[list[_Event], list[Entry], list[Entry]]:
+    """Return the events, the locators, and Resolve's markers."""
+    events: list[_Event] = []
+    locators, resolve_markers = [], []
     drop_frame = False
     for number, line in enumerate(map(str.strip, text.split("\n")), 1):
-        key, _, value = line.upper().partition(":")
-        if event := SIGNATURE.match(line):
-            # Some editors mark drop-frame only in the header.
-            start, end = (f"{t[:8]};{t[9:]}" if drop_frame else t for t in event.group(3, 4))
-            if start != end and re.search("[VB]", event[2], re.IGNORECASE):
-                entries.append(Entry(f"line {number}", start, end))
+        place = f"line {number}"
+        key, _, value = line.partition(":")
+        key = key.lstrip("*").strip().upper()
+        if found := SIGNATURE.match(line):
+            times = (_marked(time, drop_frame) for time in found["times"].split())
+            source_in, _, record_in, record_out = times
+            is_key = found["kind"].upper() in ("K", "KO", "K O")  # it lies over its background
+            is_picture = not is_key and bool(re.search("[VB]", found["tracks"], re.IGNORECASE))
+            events.append(
+                _Event(place, found["reel"], is_picture, source_in, record_in, record_out)
+            )
         elif key == "FCM":
-            drop_frame = "NON" not in value
-        elif key.lstrip("*").strip() == "COMMENT" and entries:
-            entries[-1] = entries[-1]._replace(title=line.partition(":")[2])
-        elif entries and line[:1].isdigit():
+            drop_frame = "NON" not in value.upper()
+        elif key == "LOC":
+            if not (found := _LOCATOR.match(value.strip())):
+                raise bad_line(number, "is no locator. Give a timecode, a colour and a name.")
+            locators.append(Entry(place, _marked(found["time"], drop_frame), title=found["title"]))
+        elif events and key == "COMMENT":
+            events[-1].title = value
+        elif events and key in ("FROM CLIP NAME", "TO CLIP NAME"):
+            events[-1].clip_name = value.strip()
+        elif events and (found := _RESOLVE_MARKER.search(line)):
+            title = found["title"].strip() or line[: found.start()]  # the note stands before it
+            resolve_markers.append(Entry(events[-1].place, events[-1].record_in, title=title))
+        elif events and line.upper().startswith("M2 "):
+            events[-1].is_retimed = True
+        elif line[:1].isdigit() and re.search(_TIMECODE, line):
             raise bad_line(number, "is no event. Give a reel, a track, C and four timecodes.")
-    yield from entries
+    if resolve_markers:
+        _refuse_events_without_marker(events, resolve_markers)
+    return events, locators, resolve_markers
+
+
+def _refuse_events_without_marker(events: list[_Event], resolve_markers: list[Entry]) -> None:
+    marked = {marker.place for marker in resolve_markers}
+    for event in events:
+        if event.place not in marked:
+            raise FormatError(
+                f"{event.place}: is not followed by a marker, as the others are. "
+                "Add a line such as ' |C:ResolveColorBlue |M:Title |D:1'."
+            )
+
+
+def _marked(timecode: str, drop_frame: bool) -> str:
+    """Some editors mark drop-frame only in the header, and some with a comma."""
+    *clock, frames = re.split("[:;.,]", timecode)
+    return f"{':'.join(clock)}{';' if drop_frame or re.search('[;,]', timecode) else ':'}{frames}"
+
+
+def _timeline(events: list[_Event], locators: list[Entry], ruler: Ruler) -> markers.Timeline:
+    rate = ruler.video.frame_rate
+
+    def frame(place: str, timecode: str) -> int:
+        try:
+            return parse_timecode(timecode, rate)
+        except FormatError as error:
+            raise FormatError(f"{place}: {error}") from error
+
+    def seconds(place: str, timecode: str, origin: int) -> float:
+        """Timecode starts again at midnight."""
+        day = frame(place, f"23:59:59{timecode[-3]}00") + nominal_rate(rate)
+        return float((frame(place, timecode) - origin) % day / rate)
+
+    first = min(events, key=lambda event: frame(event.place, event.record_in))
+    record_start = frame(first.place, first.record_in)
+    timeline = markers.Timeline()
+    for event in events:
+        start = seconds(event.place, event.record_in, record_start)
+        end = seconds(event.place, event.record_out, record_start)
+        if end < start:
+            raise FormatError(f"{event.place}: ends before it starts. Mend it.")
+        window = markers.Window().inner(start, 0, end - start)
+        timeline.count_item(event.place, window)
+        if event.is_picture:
+            source_in = seconds(event.place, event.source_in, ruler.origin)
+            source = markers.Source(f"{event.reel} {event.clip_name}", source_in, None)
+            has_source = not event.is_retimed and event.reel.upper() not in BLANK_REELS
+            timeline.add_clip(event.place, event.title, window, source if has_source else None)
+    for locator in locators:
+        time = seconds(locator.place, locator.start, record_start)
+        timeline.add_marker(locator.place, locator.title, time, markers.Window())
+    return timeline

@@ -28,6 +28,8 @@ TEXT_FORMATS = {
     "edl": "edl",
     "otio": "otio",
     "fcpxml": "fcpxml",
+    "premiere": "xmeml",
+    "xmeml": "xmeml",
     "qp": "qpfile",
     "qpfile": "qpfile",
     "vmap": "vmap",
