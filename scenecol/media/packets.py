@@ -11,6 +11,7 @@ from av.container import InputContainer
 from scenecol import progress
 from scenecol.errors import FilmError
 from scenecol.media.container import read_packets, sound_stream
+from scenecol.media.digests import Digests
 
 MAX_FRAMES = 12_000_000
 NO_STAMP = -(2**63)
@@ -35,12 +36,18 @@ class Packets:
     last_seconds: float
     keyframes: tuple[av.Packet, ...]
     """The first two keyframes, on which to try the decoder."""
+    digests: Digests | None
 
     def __len__(self) -> int:
         return len(self.size)
 
 
-def list_packets(container: InputContainer, stream: av.VideoStream, path: Path) -> Packets:
+def list_packets(
+    container: InputContainer, stream: av.VideoStream, path: Path, digest: bool = False
+) -> Packets:
+    """With `digest`, also hash the pictures and the sound on the way."""
+    sound = sound_stream(container)
+    digests = Digests(stream, sound) if digest else None
     numbers, flags = array("q"), array("b")
     keyframes: list[av.Packet] = []
     latest: dict[int, av.Packet] = {}
@@ -49,6 +56,8 @@ def list_packets(container: InputContainer, stream: av.VideoStream, path: Path) 
     with progress.task("Reading", container.size) as advance:
         for packet in read_packets(container):
             index, position, size, pts = packet.stream_index, packet.pos, packet.size, packet.pts
+            if digests:
+                digests.add(packet)
             if pts is not None:
                 latest[index] = packet
             if position is not None:
@@ -75,7 +84,6 @@ def list_packets(container: InputContainer, stream: av.VideoStream, path: Path) 
         index: float((packet.pts or 0) + (packet.duration or 0)) * float(packet.time_base)
         for index, packet in latest.items()
     }
-    sound = sound_stream(container)
     stamps, decode_stamps, positions, sizes = np.frombuffer(numbers, np.int64).reshape(-1, 4).T
     keys, hidden, corrupt, holes = np.frombuffer(flags, np.bool_).reshape(-1, 4).T
     return Packets(
@@ -84,4 +92,5 @@ def list_packets(container: InputContainer, stream: av.VideoStream, path: Path) 
         last_sound_seconds=ends.get(sound.index, 0.0) if sound else 0.0,
         last_seconds=max(ends.values(), default=0.0),
         keyframes=tuple(keyframes),
+        digests=digests,
     )
