@@ -11,6 +11,7 @@ from typing import NamedTuple
 from scenecol.errors import FormatError
 from scenecol.export.detect import load
 from scenecol.export.listing import WHOLE_NUMBER, Entry, Unit, plain
+from scenecol.export.retime import retime
 from scenecol.export.ruler import Ruler, is_timecode
 from scenecol.timecode import format_time, parse_time
 from scenecol.timeline import Segmentation, Transition
@@ -33,14 +34,13 @@ class Mark(NamedTuple):
 def read_list(path: Path, ruler: Ruler) -> Segmentation | list[Mark]:
     """Read the starts in any chapter file, film or typed list. A mark at 0 s may be absent.
 
-    Our JSON comes back whole, with its shots and scores.
+    Our JSON comes back whole, with its shots and scores, on the frames of this film.
     """
     with _naming(path):
         content = load(path)
         if isinstance(content, Segmentation):
-            _check_same_film(content, ruler)
-            return content
-        return _marks(content, ruler, path)
+            return retime(content, ruler)
+        return _marks(content, _on_its_clock(content, ruler, path), path)
 
 
 def _marks(content: list[Entry], ruler: Ruler, path: Path) -> list[Mark]:
@@ -70,9 +70,8 @@ def read_transitions(path: Path, ruler: Ruler | None = None) -> list[Transition]
     with _naming(path):
         content = load(path, prefer_frames=True)
         if isinstance(content, Segmentation):
-            if ruler:
-                _check_same_film(content, ruler)
-            return content.transitions
+            return (retime(content, ruler) if ruler else content).transitions
+        ruler = ruler and _on_its_clock(content, ruler, path)
         entries = _with_units(content, ruler, path, ranges_are_frames=True)
         spans = _spans(entries, lambda text, unit: _frame(text, unit, ruler), 0)
         for entry, (start, end) in zip(entries, spans, strict=True):
@@ -86,6 +85,8 @@ def read_transitions(path: Path, ruler: Ruler | None = None) -> list[Transition]
 def _transitions(
     entries: list[Entry], spans: list[tuple[float, float | None]], ruler: Ruler | None
 ) -> list[Transition]:
+    if all(start == end for start, end in spans) and entries[0].unit != "frames":
+        spans = [(start, None) for start, _ in spans]  # markers, which end where they start
     if spans[0][1] is None:
         spans, entries = [(0, None), *spans], [entries[0], *entries]
     steps = [after[0] - before[1] for before, after in pairwise(spans) if before[1] is not None]
@@ -109,12 +110,19 @@ def _naming(path: Path) -> Iterator[None]:
         raise FormatError(f"{path}: {str(error).removeprefix(f'{path}: ')}") from error
 
 
-def _check_same_film(stated: Segmentation, ruler: Ruler) -> None:
-    if abs(stated.duration - ruler.duration) > END_SLACK_SECONDS:
-        raise FormatError(
-            f"describes a film of {format_time(stated.duration)}, but this one lasts "
-            f"{format_time(ruler.duration)}. Give the list that belongs to it."
-        )
+def _on_its_clock(entries: list[Entry], ruler: Ruler, path: Path) -> Ruler:
+    """Timecode counts from the film's own start, unless it comes from an editor's timeline."""
+    first = entries[0]
+    opens_on_the_hour = first.start.replace(";", ":") == "01:00:00:00" and not ruler.origin
+    if not is_timecode(first.start) or not (first.unit == "edit" or opens_on_the_hour):
+        return ruler
+    try:
+        timeline = ruler.on_timeline(first.start)
+    except FormatError as error:
+        raise FormatError(f"{first.place}: {error}") from error
+    if timeline.origin != ruler.origin:
+        log.info(f"{path}: its timeline is taken to start at {timeline.video.timecode}.")
+    return timeline
 
 
 def _with_units(

@@ -1,6 +1,6 @@
 """Convert between a film's frames, a player's seconds and an editor's timecode."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -12,6 +12,10 @@ from scenecol.timecode import DROPPED_LABELS, TIMECODE, format_timecode, parse_t
 from scenecol.timeline import Segmentation, VideoFormat
 
 STEADY_WITHIN_FRAMES = 1.5
+# Premiere's and Final Cut's timelines start at hour 0, Resolve's at 1, and broadcasters' at 10.
+TIMELINE_HOURS = (0, 1, 10)
+# A film whose own timecode starts this little before the hour was rendered with its leader.
+LEADER_SECONDS = 300
 
 
 @dataclass(frozen=True)
@@ -80,6 +84,24 @@ class Ruler:
     def timecode(self, frame: int, origin: int | None = None) -> str:
         count = (self.origin if origin is None else origin) + self.edit_frame(frame)
         return format_timecode(count, self.video.frame_rate, self.drop_frame)
+
+    def on_timeline(self, first_timecode: str) -> Self:
+        """Count timecode from the start of the editor's timeline that a list was made on.
+
+        Lists of markers do not state that start. It is taken to be the last of the usual ones, or
+        the film's own, that comes before the list's first timecode.
+        """
+        rate = self.video.frame_rate
+        mark = ";" if ";" in first_timecode else ":"
+        first = parse_timecode(first_timecode, rate)
+        hours = [f"{hour:02}:00:00{mark}00" for hour in TIMELINE_HOURS]
+        start = [hour for hour in hours if parse_timecode(hour, rate) <= first][-1]
+        day = parse_timecode(f"24:00:00{mark}00", rate)
+        after_own_start = (first - self.origin) % day
+        after_hour = first - parse_timecode(start, rate)
+        if self.origin and after_own_start <= after_hour + LEADER_SECONDS * rate:
+            return self
+        return replace(self, video=replace(self.video, timecode=start))
 
     def timecode_seconds(self, text: str) -> float:
         rate, drop = self.video.frame_rate, ";" in (self.video.timecode or "")
