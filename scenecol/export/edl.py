@@ -118,7 +118,7 @@ def _parse(text: str) -> tuple[list[_Event], list[Entry], list[Entry]]:
             events[-1].clip_name = value.strip()
         elif events and (found := _RESOLVE_MARKER.search(line)):
             title = found["title"].strip() or line[: found.start()]  # the note stands before it
-            resolve_markers.append(Entry(events[-1].place, events[-1].record_in, title=title))
+            resolve_markers.append(Entry(events[-1].place, events[-1].record_in, "", title, "edit"))
         elif events and line.upper().startswith("M2 "):
             events[-1].is_retimed = True
         elif line[:1].isdigit() and re.search(_TIMECODE, line):

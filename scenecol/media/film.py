@@ -41,11 +41,11 @@ class Film:
     spoilt: list[damage.Span] = field(default_factory=list)
 
     @classmethod
-    def open(cls, path: str | Path) -> Self:
+    def open(cls, path: str | Path, digest: bool = False) -> Self:
         path = Path(path)
         with open_container(path) as container:
             stream = picture_stream(container)
-            packets = list_packets(container, stream, path)
+            packets = list_packets(container, stream, path, digest)
             clock = make_clock(container, stream, packets)
             if clock.times[-1] > MAX_HOURS * 3600:
                 raise FilmError(f"{path}: is past the limit of {MAX_HOURS} hours. Split it.")
