@@ -32,33 +32,35 @@ def stated_field_order(film: Film) -> str | None:
         return FIELD_ORDERS.get(picture_stream(container).codec_context.field_order)
 
 
-class PictureEncoder:
-    """One clip's picture track, set up from its first frame.
+def flagged_field_order(frame: av.VideoFrame) -> str | None:
+    """PyAV does not show which field a frame has first, but a filter can select by it."""
+    if not frame.interlaced_frame:
+        return None
+    graph = _graph(frame, ("select", "eq(interlace_type,TOPFIRST)"))
+    graph.vpush(frame)
+    try:
+        graph.vpull()
+    except BlockingIOError:
+        return "bff"
+    return "tff"
 
-    Args:
-        field_order: the order to flag the frames with, unless the first has a flag of its own.
-        as_fields: encode fields even if the first frame is progressive.
-    """
+
+class PictureEncoder:
+    """One clip's picture track, set up from its first frame. No `field_order` means progressive."""
 
     def __init__(
-        self,
-        output: OutputContainer,
-        film: Film,
-        first: av.VideoFrame,
-        field_order: str | None,
-        as_fields: bool,
+        self, output: OutputContainer, film: Film, first: av.VideoFrame, field_order: str | None
     ) -> None:
-        self._field_order = None if first.interlaced_frame else field_order
-        self.as_fields = as_fields or first.interlaced_frame or field_order is not None
-        options = X264_OPTIONS | ({"flags": "+ildct+ilme"} if self.as_fields else {})
-        if hdr := _hdr_parameters(first):
-            options["x264-params"] = hdr
+        self._field_order = field_order
+        # x264 follows each frame's flag only some frames later, so it is told the order at once.
+        parameters = [f"{field_order}=1"] if field_order else []
+        options = X264_OPTIONS | {"x264-params": ":".join(parameters + _hdr_parameters(first))}
         self.stream = output.add_stream("libx264", film.video.frame_rate, options)
         self._tick = picture_time_base(film)
-        self._setup: tuple[object, ...] = ()
+        self._setup: tuple[str, bool] | None = None
         codec = self.stream.codec_context
         self.stream.time_base = codec.time_base = self._tick
-        codec.width, codec.height = _size(film, self.as_fields)
+        codec.width, codec.height = _size(film, as_fields=field_order is not None)
         codec.pix_fmt = "yuv420p10le" if first.color_trc in HDR_TRANSFERS else "yuv420p"
         codec.color_trc, codec.color_primaries = first.color_trc, first.color_primaries
         codec.colorspace = Colorspace.ITU709 if first.colorspace == RGB_MATRIX else first.colorspace
@@ -68,8 +70,7 @@ class PictureEncoder:
             self.stream.set_display_matrix(matrix)
 
     def encode(self, frame: av.VideoFrame, seconds: float) -> list[av.Packet]:
-        """x264 takes the order of the fields from each frame's flag."""
-        setup = frame.width, frame.height, frame.format.name, frame.colorspace, frame.color_range
+        setup = _source_options(frame), frame.interlaced_frame
         if setup != self._setup:
             self._setup, self._graph = setup, self._converter(frame)
         self._graph.vpush(frame)
@@ -81,22 +82,26 @@ class PictureEncoder:
 
     def _converter(self, frame: av.VideoFrame) -> Graph:
         """With `interl=-1`, each field of an interlaced frame is scaled alone, its colour too."""
-        codec, graph = self.stream.codec_context, Graph()
-        source = (
-            f"video_size={frame.width}x{frame.height}:pix_fmt={frame.format.name}:time_base=1/1"
-            f":pixel_aspect=1/1:colorspace={frame.colorspace}:range={frame.color_range}"
-        )
+        codec = self.stream.codec_context
         scale = f"{codec.width}:{codec.height}:interl=-1:out_range=tv"
         if frame.colorspace == RGB_MATRIX:
             scale += ":out_color_matrix=bt709"
-        graph.link_nodes(
-            graph.add("buffer", source),
-            graph.add("setfield", self._field_order or "auto"),
-            graph.add("scale", scale),
-            graph.add("format", codec.pix_fmt),
-            graph.add("buffersink"),
-        ).configure()
-        return graph
+        flag = "auto" if frame.interlaced_frame else self._field_order or "prog"
+        return _graph(frame, ("setfield", flag), ("scale", scale), ("format", str(codec.pix_fmt)))
+
+
+def _graph(frame: av.VideoFrame, *filters: tuple[str, str]) -> Graph:
+    graph = Graph()
+    nodes = [("buffer", _source_options(frame)), *filters]
+    graph.link_nodes(*(graph.add(*node) for node in nodes), graph.add("buffersink")).configure()
+    return graph
+
+
+def _source_options(frame: av.VideoFrame) -> str:
+    return (
+        f"video_size={frame.width}x{frame.height}:pix_fmt={frame.format.name}:time_base=1/1"
+        f":pixel_aspect=1/1:colorspace={frame.colorspace}:range={frame.color_range}"
+    )
 
 
 def _size(film: Film, as_fields: bool) -> tuple[int, int]:
@@ -119,7 +124,7 @@ def _turn_and_mirror(frame: av.VideoFrame) -> list[int] | None:
     return [a, b, 0, c, d, 0, 0, 0, MATRIX_LAST]
 
 
-def _hdr_parameters(frame: av.VideoFrame) -> str:
+def _hdr_parameters(frame: av.VideoFrame) -> list[str]:
     """Spell a frame's AVMasteringDisplayMetadata and AVContentLightMetadata as x264's options."""
     parameters = []
     if display := frame.side_data.get(SideDataType.MASTERING_DISPLAY_METADATA):
@@ -133,4 +138,4 @@ def _hdr_parameters(frame: av.VideoFrame) -> str:
     if levels := frame.side_data.get(SideDataType.CONTENT_LIGHT_LEVEL):
         peak, mean = struct.unpack_from("2I", bytes(levels))
         parameters.append(f"cll={peak},{mean}")
-    return ":".join(parameters)
+    return parameters

@@ -15,7 +15,7 @@ from scenecol.timecode import format_timecode, parse_timecode
 # Tags that measure or identify the whole file. Matroska may end a name with a language.
 _OF_THE_WHOLE_FILM = re.compile(
     r"(timecode|time_reference|duration|bps|number_of_\w+|_statistics_\w+|itunsmpb|itunnorm"
-    r"|replaygain_\w+|r128_\w+|(\w+_)?u(m)?id|last(keyframe)?(timestamp|location)"
+    r"|replaygain_\w+|r128_\w+|(\w+_)?um?id|last(keyframe)?(timestamp|location)"
     r"|(audio|video|data|file)size|total(duration|datarate)|bytelength)(-\w+)?",
     re.IGNORECASE,
 )

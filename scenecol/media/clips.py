@@ -12,7 +12,7 @@ from av.container import OutputContainer
 
 from scenecol import files, progress
 from scenecol.errors import OutputError
-from scenecol.media.clip_picture import PictureEncoder, stated_field_order
+from scenecol.media.clip_picture import PictureEncoder, flagged_field_order, stated_field_order
 from scenecol.media.clip_sound import ClipSound
 from scenecol.media.clip_tags import ClipTags, timecode_at
 from scenecol.media.copier import Copier, create
@@ -31,38 +31,42 @@ def encode(film: Film, cuts: Sequence[Cut]) -> None:
 
     Only a clip that turns interlaced after its start, as a broadcast may, is encoded twice.
     """
-    if turned_interlaced := _encode(film, cuts, as_fields=False):
-        _encode(film, turned_interlaced, as_fields=True)
+    if turned_interlaced := _encode(film, dict.fromkeys(cuts, stated_field_order(film))):
+        _encode(film, turned_interlaced)
 
 
-def _encode(film: Film, cuts: Sequence[Cut], as_fields: bool) -> list[Cut]:
-    """Return the cuts that have interlaced frames and were not encoded as fields."""
+def _encode(film: Film, cuts: dict[Cut, str | None]) -> dict[Cut, str | None]:
+    """Encode each cut in the field order of its first frame, or else in the one given with it.
+
+    Returns the cuts that were encoded as progressive but have interlaced frames, with their order.
+    """
     numbers = [number for cut in cuts for number in range(cut.start_frame, cut.end_frame)]
-    sound, tags, field_order = ClipSound(film), ClipTags.of(film), stated_field_order(film)
-    frames, turned_interlaced = frames_at(film, numbers), []
+    sound, tags = ClipSound(film), ClipTags.of(film)
+    frames = frames_at(film, numbers)
+    turned_interlaced: dict[Cut, str | None] = {}
     with progress.task("Encoding", len(numbers)) as advance:
-        for cut in cuts:
+        for cut, given_order in cuts.items():
             start = float(film.times[cut.start_frame]) if cut.start_frame else 0.0
-            first, has_fields = next(frames), False
+            _, first = next(frames)
+            field_order = flagged_field_order(first) or given_order
             others = islice(frames, cut.end_frame - cut.start_frame - 1)
             with _clip(cut.path, "mp4", "Try --copy", **tags.muxer_options) as output:
                 output.metadata.update(tags.file)
-                video = PictureEncoder(output, film, first[1], field_order, as_fields)
+                video = PictureEncoder(output, film, first, field_order)
                 video.stream.metadata.update(tags.picture)
                 if timecode := timecode_at(film, cut.start_frame):
                     video.stream.metadata["timecode"] = timecode
                 if audio := sound.add_to(output, start):
                     audio.metadata.update(tags.sound)
-                for number, frame in chain([first], others):
-                    has_fields |= frame.interlaced_frame
+                for number, frame in chain([(cut.start_frame, first)], others):
+                    if frame.interlaced_frame and not field_order and cut not in turned_interlaced:
+                        turned_interlaced[cut] = flagged_field_order(frame)
                     output.mux(video.encode(frame, film.times[number] - start))
                     if audio:
                         for piece in sound.until(film.times[number + 1]):
                             output.mux(audio.encode(piece))
                     advance(1)
                 output.mux(video.stream.encode() + (audio.encode() if audio else []))
-            if has_fields and not video.as_fields:
-                turned_interlaced.append(cut)
     return turned_interlaced
 
 

@@ -26,11 +26,13 @@ AWKWARD_TITLES = [
 ]
 
 
-def shots_at(cuts=(60, 140, 230), frames=300, rate=25, source="film.mkv", timecode=None, **fields):
+def shots_at(
+    cuts=(60, 140, 230), frames=300, rate=25, source="film.mkv", timecode=None, sound=(), **fields
+):
     times = np.arange(frames + 1) / float(rate)
     shots = tile_shots(map(Transition.cut, cuts), times)
     return Segmentation(
-        Path(source), VideoFormat(Fraction(rate), 320, 180, timecode), shots, **fields
+        Path(source), VideoFormat(Fraction(rate), 320, 180, timecode, sound), shots, **fields
     )
 
 

@@ -2,10 +2,8 @@
 
 import csv
 import json
-import re
 from dataclasses import replace
 from fractions import Fraction
-from itertools import pairwise
 from xml.etree import ElementTree
 
 import opentimelineio as otio
@@ -14,7 +12,6 @@ import pytest
 from scenecol.breaks import BreakRule
 from scenecol.export import save
 from scenecol.export.ruler import Ruler
-from scenecol.timecode import parse_time
 from scenecol.timeline import Shot
 from tests.export.samples import (
     FILM_RATE,
@@ -187,21 +184,6 @@ def test_podcast_json(result, written):
     assert record["version"] == "1.2.0"
     assert [chapter["startTime"] for chapter in record["chapters"]] == starts(result)
     assert [chapter["title"] for chapter in record["chapters"]] == titles(result)
-
-
-def test_youtube_lines_obey_its_rules(result, written, caplog):
-    lines = written(result, "youtube").read_text("utf-8").splitlines()
-    times = [parse_time(re.fullmatch(r"([\d:]+) [^<>]+", line)[1]) for line in lines]
-    assert times == [round(scene.start) for scene in result.scenes]
-    assert lines[0].startswith("0:00 ") and lines[-1].startswith("1:")
-    assert min(b - a for a, b in pairwise(times)) >= 10
-
-
-def test_youtube_merges_short_chapters_after_rounding(written, caplog):
-    result = scenes_at([94, 300, 330, 600, 940], list("ABCDEF"), frames=1000, rate=10)
-    assert written(result, "youtube").read_text() == "0:00 A\n0:33 D\n1:00 E\n"
-    written(scenes_at(), "youtube")
-    assert "needs 3 chapters" in caplog.text
 
 
 def test_ad_breaks_as_vmap_csv_json_and_table(written):

@@ -7,7 +7,7 @@ import pytest
 
 from scenecol.media import clips
 from scenecol.media.film import Film
-from tests.export.samples import run
+from tests.export.samples import probe, run
 from tests.films import SAMPLE_RATE, write_film
 
 EDGES = [0, 13, 14, 47, 90]
@@ -94,3 +94,146 @@ def test_a_turned_film_with_wide_pixels_keeps_its_shape(tmp_path):
     clips.encode(Film.open(tmp_path / "phone.mp4"), [clips.Cut(tmp_path / "clip.mp4", 0, 1)])
     clip = Film.open(tmp_path / "clip.mp4")
     assert (clip.video.width, clip.video.height, clip.quarter_turns) == (48, 96, 1)
+
+
+@pytest.fixture
+def clip_of(program, tmp_path):
+    """Encode the film from a frame on, and return what ffprobe says of the clip."""
+
+    def encode(path, start_frame=2):
+        film, clip = Film.open(path), tmp_path / "clip.mp4"
+        clips.encode(film, [clips.Cut(clip, start_frame, film.frame_count)])
+        return probe(program("ffprobe"), clip, "-show_format", "-show_streams", "-show_frames")
+
+    return encode
+
+
+def fields(size, order):
+    """ffmpeg's options for ten frames with red in the top field and blue in the bottom one."""
+    lines = "geq=r='255*(1-mod(Y,2))':g=0:b='255*mod(Y,2)'"
+    source = f"color=s={size}:r=25:d=0.04,format=gbrp,{lines},loop=9:1"
+    return "-f", "lavfi", "-i", source, "-vf", f"setfield={order},scale=interl=-1"
+
+
+def pictures(report):
+    return [frame for frame in report["frames"] if frame["media_type"] == "video"]
+
+
+@pytest.mark.parametrize(
+    ("name", "size", "order", "options"),
+    [
+        ("tape.avi", "720x576", "bff", "-pix_fmt yuv420p -c:v dvvideo"),
+        (
+            "wide.ts",
+            "64x48",
+            "tff",
+            "-aspect 16:9 -pix_fmt yuv422p -c:v mpeg2video -q 1 -flags +ildct",
+        ),
+        ("odd_fields.mkv", "64x54", "bff", "-pix_fmt yuv422p -c:v ffv1 -field_order bb"),
+        ("header_only.mkv", "64x48", "bff", "-pix_fmt yuv422p -c:v huffyuv -field_order bb"),
+    ],
+)
+def test_fields_stay_apart_and_in_their_order(
+    name, size, order, options, ffmpeg, clip_of, tmp_path
+):
+    report = clip_of(ffmpeg(*fields(size, order), *options.split(), tmp_path / name))
+    assert report["streams"][0]["field_order"] == {"tff": "tt", "bff": "bb"}[order]
+    flags = {(frame["interlaced_frame"], frame["top_field_first"]) for frame in pictures(report)}
+    assert flags == {(1, int(order == "tff"))}
+    with av.open(tmp_path / "clip.mp4") as clip:
+        luma, _, red = (
+            np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[:, 8].astype(int)
+            for plane in next(clip.decode(video=0)).planes
+        )
+    assert luma[::2].min() > luma[1::2].max() + 20
+    assert red[::2].min() > red[1::2].max() + 80
+
+
+def test_a_clip_that_turns_interlaced_is_encoded_as_fields(ffmpeg, clip_of, tmp_path):
+    whole = ffmpeg(
+        *fields("64x48", "prog"), "-c:v", "libx264", "-pix_fmt", "yuv420p", tmp_path / "a.ts"
+    )
+    options = "-c:v", "libx264", "-pix_fmt", "yuv420p", "-x264-params", "bff=1"
+    split = ffmpeg(*fields("64x48", "bff"), *options, "-output_ts_offset", 0.48, tmp_path / "b.ts")
+    assert {frame["interlaced_frame"] for frame in pictures(clip_of(whole))} == {0}
+    (tmp_path / "both.ts").write_bytes(whole.read_bytes() * 12 + split.read_bytes())
+    last = pictures(clip_of(tmp_path / "both.ts"))[-1]
+    assert (last["interlaced_frame"], last["top_field_first"]) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "extra"),
+    [("a.mp4", {}), ("a.mov", {}), ("a.mkv", {}), ("a.mkv", {"CATALOG": "A1"})],
+)
+def test_the_date_place_language_and_titles_stay(name, extra, counter, ffmpeg, clip_of, tmp_path):
+    tags = {"creation_time": "2020-05-01T10:00:00.000000Z", "title": "Été", **extra}
+    stated = {**tags, "location": "+10.0000+020.0000/"}
+    options = [word for pair in stated.items() for word in ("-metadata", "=".join(pair))]
+    options += ["-metadata:s:a", "language=fra", "-metadata:s:a", "title=Version originale"]
+    report = clip_of(
+        ffmpeg("-i", counter, "-c:v", "copy", "-c:a", "aac", *options, tmp_path / name), 80
+    )
+    assert stated.items() <= report["format"]["tags"].items()
+    sound = report["streams"][1]["tags"]
+    assert (sound["language"], sound["handler_name"]) == ("fra", "Version originale")
+
+
+def test_tags_that_measure_the_whole_film_are_left_behind(counter, ffmpeg, clip_of, tmp_path):
+    tags = ["REPLAYGAIN_TRACK_GAIN=-3 dB", "NUMBER_OF_FRAMES=90", "BPS-eng=5", "IMDB_ID=tt1"]
+    options = [word for tag in tags for word in ("-metadata", tag)]
+    report = clip_of(ffmpeg("-i", counter, "-c", "copy", *options, tmp_path / "a.mkv"), 80)
+    written_by_muxer = {"major_brand", "minor_version", "compatible_brands", "encoder"}
+    assert report["format"]["tags"].keys() - written_by_muxer == {"IMDB_ID"}
+    assert "timecode" not in report["streams"][0]["tags"]
+
+
+@pytest.mark.parametrize(
+    ("first", "expected"), [("00:00:58;00", "00:01:00;22"), ("23:59:58:00", "00:00:00:20")]
+)
+def test_a_clip_has_the_timecode_of_its_first_frame(
+    first, expected, counter, ffmpeg, clip_of, tmp_path
+):
+    film = ffmpeg("-i", counter, "-c", "copy", "-metadata", f"timecode={first}", tmp_path / "a.mkv")
+    assert clip_of(film, 80)["streams"][0]["tags"]["timecode"] == expected
+
+
+def test_hdr_keeps_its_colours_and_light_levels(ffmpeg, clip_of, tmp_path):
+    display = "G(13250,34500)B(7500,3000)R(34000,16000)WP(15635,16450)L(10000000,50)"
+    film = ffmpeg(
+        *("-f", "lavfi", "-i", "testsrc2=s=64x64:d=0.2", "-pix_fmt", "yuv420p10le"),
+        *("-color_primaries", "bt2020", "-color_trc", "smpte2084", "-colorspace", "bt2020nc"),
+        *(
+            "-c:v",
+            "libx265",
+            "-x265-params",
+            f"log-level=0:master-display={display}:max-cll=900,400",
+        ),
+        tmp_path / "hdr.mkv",
+    )
+    [stream] = clip_of(film)["streams"]
+    described = [
+        stream[key] for key in ("pix_fmt", "color_primaries", "color_transfer", "color_space")
+    ]
+    assert described == ["yuv420p10le", "bt2020", "smpte2084", "bt2020nc"]
+
+    def light(path):
+        with av.open(path) as container:
+            data = next(container.decode(video=0)).side_data
+            numbers = np.frombuffer(bytes(data["MASTERING_DISPLAY_METADATA"]), np.int32)[:20]
+            return (numbers[::2] / numbers[1::2]).tolist(), bytes(data["CONTENT_LIGHT_LEVEL"])
+
+    assert light(tmp_path / "clip.mp4") == light(film)
+
+
+def test_a_mirrored_film_stays_mirrored(tmp_path):
+    with av.open(tmp_path / "selfie.mp4", "w") as selfie:
+        video = selfie.add_stream("libx264", 25, width=64, height=48)
+        video.set_display_rotation(90, hflip=True)
+        selfie.mux(video.encode(av.VideoFrame(64, 48)) + video.encode())
+    clips.encode(Film.open(tmp_path / "selfie.mp4"), [clips.Cut(tmp_path / "clip.mp4", 0, 1)])
+
+    def matrix(name):
+        with av.open(tmp_path / name) as container:
+            return bytes(next(container.decode(video=0)).side_data["DISPLAYMATRIX"])
+
+    assert matrix("clip.mp4") == matrix("selfie.mp4")
