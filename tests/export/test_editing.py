@@ -131,7 +131,7 @@ def test_fcpxml_describes_the_sound(sound, file, sequence):
 def test_premiere_gets_a_linked_track_for_each_channel_and_markers(sound):
     text, channels = written(xmeml, sound), sum(track.channels for track in sound)
     timeline = otio.adapters.read_from_string(text, "fcp_xml")
-    assert_sound_follows_picture(timeline, channels)
+    assert_sound_follows_picture(timeline, channels - sound.count(STEREO))  # it joins each pair
     assert marks(timeline.tracks.markers) == list(zip(TITLES, STARTS, strict=True))
     root = ElementTree.fromstring(text)
     stated = [

@@ -133,7 +133,7 @@ def test_final_cuts_markers_in_connected_and_compound_clips(read):
 
 def test_a_timeline_that_was_cut_from_the_film_gives_places_in_the_film(read):
     film = '<asset id="a" start="3600s" duration="180s"/>'
-    clip = f'<asset-clip ref="a" start="3650s" duration="100s">{marked(3600, chapters=CHAPTERS[1:])}</asset-clip>'
+    clip = clip_with(marked(3600, chapters=CHAPTERS[1:]), 'start="3650s" duration="100s"')
     assert read(fcpxml(clip, film)) == CHAPTERS[1:]
 
 
@@ -163,7 +163,8 @@ def xmeml(tracks, markers="", rate="<timebase>25</timebase>"):
 
 
 def marker(frame, name="", comment=""):
-    return f"<marker><comment>{comment}</comment><name>{name}</name><in>{frame}</in><out>-1</out></marker>"
+    texts = f"<comment>{comment}</comment><name>{name}</name>"
+    return f"<marker>{texts}<in>{frame}</in><out>-1</out></marker>"
 
 
 def clipitem(start, end, first, inside=""):
@@ -178,7 +179,7 @@ def test_premieres_markers_count_frames_at_the_sequences_rate(read):
 
 
 def test_premieres_clip_markers_after_a_dissolve_are_read_once(read, path):
-    dissolve = "<transitionitem><start>990</start><end>1010</end><alignment>center</alignment></transitionitem>"
+    dissolve = "<transitionitem><start>990</start><end>1010</end></transitionitem>"
     markers = marker(610, "Harbour") + marker(2110, "Storm")
     track = f"<track>{clipitem(0, -1, 0)}{dissolve}{clipitem(-1, 4500, 100, markers)}</track>"
     assert (
