@@ -2,14 +2,16 @@
 
 import logging
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from fractions import Fraction
 
 from scenecol.errors import FormatError
 from scenecol.export import markers
 from scenecol.export.editing import Edit
 from scenecol.export.listing import Entry, Listing, bad_line, one_line
 from scenecol.export.ruler import Ruler
-from scenecol.timecode import format_timecode, nominal_rate, parse_timecode
+from scenecol.timecode import format_timecode, parse_timecode
 
 log = logging.getLogger("scenecol")
 
@@ -17,6 +19,7 @@ MAX_STRICT_EVENTS = 999
 RECORD_START = "01:00:00:00"
 # For each number of channels: an event's tracks, and the line that adds the third and fourth.
 TRACKS = [("V", ""), ("B", ""), ("AA/V", ""), ("AA/V", "AUD  3\n"), ("AA/V", "AUD  3    4\n")]
+MAX_EVENTS_OF_A_CLIP = 5
 BLANK_REELS = {"BL", "BLK", "BLACK", "BARS"}
 
 _TIMECODE = r"\d\d?[:;]\d\d[:;]\d\d[:;.,]\d{2,3}"
@@ -26,7 +29,7 @@ SIGNATURE = re.compile(
     rf"(?P<times>{_TIMECODE}(?:[ \t]+{_TIMECODE}){{3}})",
     re.IGNORECASE | re.MULTILINE,
 )
-_RESOLVE_MARKER = re.compile(r"\|C:\w+ *\|M:(?P<title>.*?)(?:\|D:\d+)?$", re.IGNORECASE)
+_RESOLVE_MARKER = re.compile(r"(?:\|C:\w+ *)?\|M:(?P<title>.*?)(?:\|D:\d+)?$", re.IGNORECASE)
 _LOCATOR = re.compile(
     rf"(?P<time>{_TIMECODE})\s*"
     r"(?:(?:RED|GREEN|BLUE|CYAN|MAGENTA|YELLOW|BLACK|WHITE|ORANGE|PINK|PURPLE)\b)?(?P<title>.*)",
@@ -77,16 +80,14 @@ class _Event:
     is_retimed: bool = False
 
 
-def read(text: str, ruler: Ruler | None = None, prefer_cuts: bool = False) -> list[Entry]:
+def read(text: str, ruler: Ruler | None = None, prefer_cuts: bool = False) -> Iterator[Entry]:
     events, locators, resolve_markers = _parse(text)
     if resolve_markers:  # their list says nothing of the timeline's start or length
-        return sorted(resolve_markers, key=lambda entry: entry.start.zfill(len(RECORD_START)))
-    pictures = [event for event in events if event.is_picture]
-    if ruler is None:
-        return [Entry(event.place, event.source_in, title=event.title) for event in pictures]
-    if not events:
-        return []
-    return markers.entries(_timeline(events, locators, ruler), ruler, prefer_cuts)
+        yield from sorted(resolve_markers, key=lambda entry: entry.start.zfill(len(RECORD_START)))
+    elif ruler is None:
+        yield from (Entry(e.place, e.source_in, title=e.title) for e in events if e.is_picture)
+    elif events:
+        yield from markers.entries(_timeline(events, locators, ruler), ruler, prefer_cuts)
 
 
 def _parse(text: str) -> tuple[list[_Event], list[Entry], list[Entry]]:
@@ -106,6 +107,9 @@ def _parse(text: str) -> tuple[list[_Event], list[Entry], list[Entry]]:
             events.append(
                 _Event(place, found["reel"], is_picture, source_in, record_in, record_out)
             )
+        elif events and line[:1] != "*" and (found := _RESOLVE_MARKER.search(line)):
+            title = found["title"].strip() or line[: found.start()]  # the note stands before it
+            resolve_markers.append(Entry(events[-1].place, events[-1].record_in, "", title, "edit"))
         elif key == "FCM":
             drop_frame = "NON" not in value.upper()
         elif key == "LOC":
@@ -113,12 +117,11 @@ def _parse(text: str) -> tuple[list[_Event], list[Entry], list[Entry]]:
                 raise bad_line(number, "is no locator. Give a timecode, a colour and a name.")
             locators.append(Entry(place, _marked(found["time"], drop_frame), title=found["title"]))
         elif events and key == "COMMENT":
-            events[-1].title = value
+            for event in events[-MAX_EVENTS_OF_A_CLIP:]:  # it may follow the clip's sound
+                if event.record_in == events[-1].record_in:
+                    event.title = value
         elif events and key in ("FROM CLIP NAME", "TO CLIP NAME"):
             events[-1].clip_name = value.strip()
-        elif events and (found := _RESOLVE_MARKER.search(line)):
-            title = found["title"].strip() or line[: found.start()]  # the note stands before it
-            resolve_markers.append(Entry(events[-1].place, events[-1].record_in, "", title, "edit"))
         elif events and line.upper().startswith("M2 "):
             events[-1].is_retimed = True
         elif line[:1].isdigit() and re.search(_TIMECODE, line):
@@ -145,35 +148,48 @@ def _marked(timecode: str, drop_frame: bool) -> str:
 
 
 def _timeline(events: list[_Event], locators: list[Entry], ruler: Ruler) -> markers.Timeline:
-    rate = ruler.video.frame_rate
-
-    def frame(place: str, timecode: str) -> int:
-        try:
-            return parse_timecode(timecode, rate)
-        except FormatError as error:
-            raise FormatError(f"{place}: {error}") from error
-
-    def seconds(place: str, timecode: str, origin: int) -> float:
-        """Timecode starts again at midnight."""
-        day = frame(place, f"23:59:59{timecode[-3]}00") + nominal_rate(rate)
-        return float((frame(place, timecode) - origin) % day / rate)
-
-    first = min(events, key=lambda event: frame(event.place, event.record_in))
-    record_start = frame(first.place, first.record_in)
+    rate, record_start = ruler.video.frame_rate, _record_start(events, ruler)
     timeline = markers.Timeline()
+    # A list whose source times only repeat its record times says nothing of the source.
+    states_source = any(event.source_in != event.record_in for event in events)
     for event in events:
-        start = seconds(event.place, event.record_in, record_start)
-        end = seconds(event.place, event.record_out, record_start)
+        start = _seconds(event.place, event.record_in, record_start, rate)
+        end = _seconds(event.place, event.record_out, record_start, rate)
         if end < start:
             raise FormatError(f"{event.place}: ends before it starts. Mend it.")
         window = markers.Window().inner(start, 0, end - start)
         timeline.count_item(event.place, window)
-        if event.is_picture:
-            source_in = seconds(event.place, event.source_in, ruler.origin)
+        source = None
+        if states_source and not event.is_retimed and event.reel.upper() not in BLANK_REELS:
+            source_in = _seconds(event.place, event.source_in, ruler.origin, rate)
             source = markers.Source(f"{event.reel} {event.clip_name}", source_in, None)
-            has_source = not event.is_retimed and event.reel.upper() not in BLANK_REELS
-            timeline.add_clip(event.place, event.title, window, source if has_source else None)
+        if event.is_picture:
+            timeline.add_clip(event.place, event.title, window, source)
     for locator in locators:
-        time = seconds(locator.place, locator.start, record_start)
+        time = _seconds(locator.place, locator.start, record_start, rate)
         timeline.add_marker(locator.place, locator.title, time, markers.Window())
     return timeline
+
+
+def _record_start(events: list[_Event], ruler: Ruler) -> int:
+    """The first event's frame if the events span the film, or else a timeline's usual start."""
+    rate = ruler.video.frame_rate
+    first = min(events, key=lambda event: _frame(event.place, event.record_in, rate))
+    start = _frame(first.place, first.record_in, rate)
+    span = max(_seconds(event.place, event.record_out, start, rate) for event in events)
+    if abs(span - ruler.duration) <= markers.SAME_LENGTH_SECONDS:
+        return start
+    return ruler.on_timeline(first.record_in).origin
+
+
+def _seconds(place: str, timecode: str, origin: int, rate: Fraction) -> float:
+    """The time since the frame `origin`. Timecode starts again at midnight."""
+    day = parse_timecode("24:00:00:00", rate, drop=";" in timecode)
+    return float((_frame(place, timecode, rate) - origin) % day / rate)
+
+
+def _frame(place: str, timecode: str, rate: Fraction) -> int:
+    try:
+        return parse_timecode(timecode, rate)
+    except FormatError as error:
+        raise FormatError(f"{place}: {error}") from error

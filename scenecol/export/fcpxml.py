@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
@@ -78,7 +79,7 @@ def document(path: Path) -> Path:
     return path / "Info.fcpxml" if path.suffix.lower() == ".fcpxmld" and path.is_dir() else path
 
 
-def read(root: Element, ruler: Ruler | None = None, prefer_cuts: bool = False) -> list[Entry]:
+def read(root: Element, ruler: Ruler | None = None, prefer_cuts: bool = False) -> Iterator[Entry]:
     """Read the project or, in a file that has none, the clip that was exported from the browser."""
     resources = {item.get("id"): item for item in root.iterfind("resources/*")}
     inside_resources = set(root.iterfind("resources//sequence"))
@@ -87,7 +88,7 @@ def read(root: Element, ruler: Ruler | None = None, prefer_cuts: bool = False) -
         holders = [root, *root.iter("event")]
         tops = [item for holder in holders for item in holder if item.tag in STORY_ITEMS]
     timelines = [_Reader(resources).read(top) for top in tops]
-    return markers.entries(markers.only_timeline(timelines), ruler, prefer_cuts)
+    yield from markers.entries(markers.only_timeline(timelines), ruler, prefer_cuts)
 
 
 @dataclass
@@ -101,9 +102,12 @@ class _Reader:
         if (picture := self.resources.get(top.get("format", ""))) is not None:
             self.frame_seconds = _seconds(picture, "frameduration")
         if top.tag == "sequence":
-            self._add_storyline(top, Window(shift=-_seconds(top, "tcstart")), True, False)
+            # Offsets include the starting timecode, but some programs count them from 0.
+            start = _seconds(top, "tcstart")
+            start = min([start, *(_seconds(i, "offset", start) for i in top.iterfind("spine/*"))])
+            self._add_storyline(top, Window(shift=-start), is_main=True, is_retimed=False)
         else:
-            self._add(top, 0, Window(), True, False)
+            self._add(top, 0, Window(), is_main=True, is_retimed=False)
         self._keep_chapter_markers()
         return self.timeline
 

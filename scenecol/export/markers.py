@@ -15,6 +15,7 @@ from typing import NamedTuple
 from scenecol.errors import FormatError
 from scenecol.export.listing import MAX_ENTRIES, Entry
 from scenecol.export.ruler import Ruler
+from scenecol.timecode import format_time
 
 log = logging.getLogger("scenecol")
 
@@ -120,55 +121,48 @@ def only_timeline(timelines: Sequence[Timeline]) -> Timeline:
 def entries(timeline: Timeline, ruler: Ruler | None, prefer_cuts: bool) -> list[Entry]:
     """List the markers, or the clips if there is no marker. A shot list prefers the clips."""
     clips = sorted(timeline.clips, key=attrgetter("start"))
-    if timeline.markers and not (prefer_cuts and len(clips) > 1):
+    own = _clips_of_the_film(clips, timeline.length, ruler) if ruler and clips else []
+    wants_cuts = prefer_cuts and len(clips) > 1
+    if not wants_cuts:
         _report_trimmed(timeline)
-        markers = timeline.markers
-        if own := _clips_of_the_film(timeline, clips, ruler):
-            markers = _in_the_film(markers, own)
-        return [
-            Entry(marker.place, _seconds(marker.start), "", marker.title, "edit")
-            for marker in _one_for_each_time(markers)
-        ]
-    if not timeline.markers:
-        _report_trimmed(timeline)
-    if own := _clips_of_the_film(timeline, clips, ruler):
+    if timeline.markers and not wants_cuts:
+        markers = _in_the_film(timeline.markers, own) if own else timeline.markers
+        return [Entry(m.place, _text(m.start), "", m.title, "edit") for m in _distinct(markers)]
+    if own:
         clips = sorted(map(_moved_to_source, own), key=attrgetter("start"))
-    return [
-        Entry(clip.place, _seconds(clip.start), _seconds(clip.end), clip.title, "edit")
-        for clip in clips
-    ]
+    return [Entry(c.place, _text(c.start), _text(c.end), c.title, "edit") for c in clips]
 
 
-def _clips_of_the_film(timeline: Timeline, clips: list[Clip], ruler: Ruler | None) -> list[Clip]:
+def _clips_of_the_film(clips: list[Clip], timeline_length: float, ruler: Ruler) -> list[Clip]:
     """The clips that were cut from the film, or none if the timeline's own times apply."""
-    if ruler is None:
-        return []
     film_length = float(ruler.edit_frame(ruler.frame_count) / ruler.video.frame_rate)
+    timeline_misfit = abs(timeline_length - film_length)
+    may_be_render = timeline_misfit <= SAME_LENGTH_SECONDS
     lengths = {clip.source.name: clip.source.length for clip in clips if clip.source}
-    misfits = {name: abs(n - film_length) for name, n in lengths.items() if n is not None}
+    if list(lengths.values()) == [None]:
+        # The only file is the film, unless that can be the render. Then its use tells its length.
+        last_used = max(_moved_to_source(clip).end for clip in clips if clip.source)
+        lengths = dict.fromkeys(lengths, last_used if may_be_render else film_length)
+    misfits = {name: abs(length - film_length) for name, length in lengths.items() if length}
     fitting = [name for name, misfit in misfits.items() if misfit <= SAME_LENGTH_SECONDS]
-    timeline_misfit = abs(timeline.length - film_length)
-    is_render = timeline_misfit <= SAME_LENGTH_SECONDS
-    if len(lengths) == 1 and not misfits and not is_render:
-        fitting = list(lengths)  # no length is stated, but the film is not the render
     if len(fitting) != 1:
-        if clips and not is_render:
+        if not may_be_render:
             log.warning(
-                f"The timeline lasts {timeline.length:.1f} s and the film {film_length:.1f} s. "
+                f"The timeline lasts {timeline_length:.1f} s and the film {film_length:.1f} s. "
                 "They are taken to start together."
             )
         return []
     own = [clip for clip in clips if clip.source and clip.source.name == fitting[0]]
     moved = [c for c in own if abs(_moved_to_source(c).start - c.start) > SAME_TIME_SECONDS]
-    if not is_render:
-        return own
-    advantage = timeline_misfit - misfits[fitting[0]]
-    if moved and abs(advantage) < SAME_TIME_SECONDS:
+    if may_be_render and not moved:
+        return []
+    lead_of_source = timeline_misfit - misfits[fitting[0]]
+    if abs(lead_of_source) < SAME_TIME_SECONDS and moved:
         raise FormatError(
             f"{moved[0].place}: this clip was moved, and the film may be the timeline's source or "
             "its render, since both are as long. Export the markers alone, as a list."
         )
-    return own if moved and advantage > 0 else []
+    return own if lead_of_source > 0 else []
 
 
 def _moved_to_source(clip: Clip) -> Clip:
@@ -192,7 +186,7 @@ def _in_the_film(markers: list[Marker], clips: list[Clip]) -> list[Marker]:
     return found
 
 
-def _one_for_each_time(markers: list[Marker]) -> list[Marker]:
+def _distinct(markers: list[Marker]) -> list[Marker]:
     """Editors repeat a clip's markers on its sound. The first title of a time is kept."""
     kept: list[Marker] = []
     for marker in sorted(markers, key=lambda marker: round(marker.start, 6)):
@@ -213,5 +207,5 @@ def _report_trimmed(timeline: Timeline) -> None:
         )
 
 
-def _seconds(time: float) -> str:
-    return f"{round(time, 9) + 0.0:.9f}"  # adding 0.0 turns -0.0 into 0.0
+def _text(time: float) -> str:
+    return f"{'-' * (time < -SAME_TIME_SECONDS)}{format_time(abs(time))}"

@@ -1,5 +1,6 @@
 """OpenTimelineIO: a clip on each track and a marker for each chapter."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from scenecol.export import markers
@@ -57,14 +58,14 @@ def render(listing: Listing) -> str:
     return core.serialize_json_to_string(timeline, indent=1) + "\n"
 
 
-def read(record: Item, ruler: Ruler | None = None, prefer_cuts: bool = False) -> list[Entry]:
+def read(record: Item, ruler: Ruler | None = None, prefer_cuts: bool = False) -> Iterator[Entry]:
     """Read a timeline, or a collection that holds one."""
     members = record["children"] if _kind(record) == "SerializableCollection" else [record]
     timelines = []
     for member in members:
         timelines.append(Timeline())
         _add(timelines[-1], member.get("tracks", member), "the timeline", Window(), True)
-    return markers.entries(markers.only_timeline(timelines), ruler, prefer_cuts)
+    yield from markers.entries(markers.only_timeline(timelines), ruler, prefer_cuts)
 
 
 def _add(timeline: Timeline, item: Item, place: str, window: Window, is_main: bool) -> None:

@@ -6,6 +6,7 @@ used only to read this writer's output back in the tests.
 
 import math
 import re
+from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement
@@ -174,7 +175,7 @@ def _add(parent: Element, tag: str, /, **children: object) -> Element:
     return element
 
 
-def read(root: Element, ruler: Ruler | None = None, prefer_cuts: bool = False) -> list[Entry]:
+def read(root: Element, ruler: Ruler | None = None, prefer_cuts: bool = False) -> Iterator[Entry]:
     """Read the sequence or, in a file that has none, the master clip."""
     # An element is written in full once. Elsewhere it is an empty one with the same id.
     full = {(e.tag, e.get("id")): e for e in root.iter() if "id" in e.attrib and len(e)}
@@ -188,7 +189,7 @@ def read(root: Element, ruler: Ruler | None = None, prefer_cuts: bool = False) -
         reader = _Reader(full, Timeline())
         reader.add_sequence(top, Window(), is_main=True)
         timelines.append(reader.timeline)
-    return markers.entries(markers.only_timeline(timelines), ruler, prefer_cuts)
+    yield from markers.entries(markers.only_timeline(timelines), ruler, prefer_cuts)
 
 
 class _Reader(NamedTuple):

@@ -95,6 +95,11 @@ def test_an_edl_of_a_part_of_the_film_gives_places_in_the_film(read):
     assert read(event(1, "AX", "B", 2, 0, "* LOC: 01:00:10:00 RED Gull")) == [(130, "Gull")]
 
 
+def test_an_edl_that_starts_after_its_timeline_keeps_the_gap(read):
+    text = event(1, "A", "V", 5, 1) + event(2, "A", "AA", 5, 1, "* COMMENT: Harbour")
+    assert read(text + event(3, "B", "V", 0, 2, "* COMMENT: Storm")) == CHAPTERS[1:]
+
+
 def fcpxml(spine, resources='<asset id="a" start="0s" duration="900s"/>', start="0s"):
     return (
         f'<fcpxml version="1.11"><resources><format id="f" frameDuration="1/25s"/>{resources}'
@@ -113,6 +118,11 @@ def marked(first=0, tag="chapter-marker", chapters=CHAPTERS):
 )
 def test_final_cuts_markers_in_a_trimmed_clip_of_any_kind(kind, tag, read):
     clip = f'<{kind} ref="a" offset="3600s" start="30s" duration="180s">{marked(30, tag)}</{kind}>'
+    assert read(fcpxml(clip, start="3600s")) == CHAPTERS
+
+
+def test_offsets_may_leave_out_the_starting_timecode(read):
+    clip = clip_with(marked(), 'offset="0s" duration="180s"')
     assert read(fcpxml(clip, start="3600s")) == CHAPTERS
 
 
@@ -243,6 +253,7 @@ FAULTS = {
     "line 7: is not followed by a marker": resolve_markers(
         "01", [" |C:ResolveColorRed |M:A |D:1", ""]
     ),
+    "line 1: this clip was moved": "".join(event(n + 1, "AX", "V", 2 - n, n) for n in range(3)),
     "line 2: is no locator": event(1, "AX", "V", 0, 0, "* LOC: soon RED Gull"),
     "line 2: is no event": event(1, "AX", "V", 0, 0, "002  AX V C 00:01:00:00 00:02:00:00"),
     "a field is missing or misshapen": DEEP,
