@@ -33,6 +33,8 @@ MP4_TAGS = {
     *("show", "episode_id", "network", "episode_sort", "season_number", "media_type"),
     *("gapless_playback", "compilation", "creation_time", "location", "location-eng"),
 }
+# An MP4's timecode track states its frames a second in one byte.
+MAX_TIMECODE_RATE = 255
 APPLE_LOCATION = "com.apple.quicktime.location.iso6709"
 
 
@@ -73,6 +75,8 @@ def lasting(tags: Mapping[str, str]) -> dict[str, str]:
 def timecode_at(film: Film, frame: int) -> str | None:
     """The film's own timecode at a frame, if it has one that fits its rate."""
     rate, first = film.video.frame_rate, film.video.timecode or ""
+    if rate > MAX_TIMECODE_RATE:
+        return None
     try:
         origin = parse_timecode(first, rate)
     except FormatError:

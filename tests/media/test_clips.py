@@ -197,6 +197,12 @@ def test_a_clip_has_the_timecode_of_its_first_frame(
     assert clip_of(film, 80)["streams"][0]["tags"]["timecode"] == expected
 
 
+def test_a_rate_too_high_for_timecode_still_gives_a_clip(ffmpeg, clip_of, tmp_path):
+    source = "-f", "lavfi", "-i", "testsrc2=s=64x48:r=300:d=0.1"
+    report = clip_of(ffmpeg(*source, "-metadata", "timecode=01:00:00:00", tmp_path / "fast.mkv"))
+    assert len(pictures(report)) == 28
+
+
 def test_hdr_keeps_its_colours_and_light_levels(ffmpeg, clip_of, tmp_path):
     display = "G(13250,34500)B(7500,3000)R(34000,16000)WP(15635,16450)L(10000000,50)"
     film = ffmpeg(
