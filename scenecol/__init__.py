@@ -33,6 +33,7 @@ _HOMES = {
     "ingest_films": "ingest",
     "import_features": "library.features",
     "import_labels": "labels",
+    "export_labels": "labels",
     "import_movienet": "library.movienet",
     "import_splits": "library.splits",
     "pretrain": "train.pretrain.run",

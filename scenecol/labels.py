@@ -1,4 +1,4 @@
-"""`scenecol import labels`: from chapter files and typed lists to a label for each cut."""
+"""`scenecol import labels` and `export labels`: between lists and a label for each cut."""
 
 import logging
 import re
@@ -7,17 +7,23 @@ from pathlib import Path
 
 import numpy as np
 
+from scenecol import files
 from scenecol.errors import FormatError, LibraryError, UsageError
+from scenecol.export import spreadsheet
+from scenecol.export.listing import Listing
 from scenecol.export.lists import read_list
 from scenecol.export.ruler import Ruler
-from scenecol.fingerprints import fingerprint
 from scenecol.library.film import Labels, StoredFilm
-from scenecol.library.store import Library, Names, Outcome
-from scenecol.timecode import format_time
+from scenecol.library.names import Names
+from scenecol.library.snapping import snap_to_cuts
+from scenecol.library.sources import film_in
+from scenecol.library.store import Library, Outcome
+from scenecol.media.find import FILM_SUFFIXES
 from scenecol.timeline import Segmentation
 
-FAR_SECONDS = 2.0
 DESCRIPTIVE_ENDING = re.compile(r"[-._ ]+(scenes?|chapters?|labels?|breaks?|ads)$", re.IGNORECASE)
+# What an exported list's name has between the film's name and its extension.
+COMPLETE_ENDING, PARTIAL_ENDING = ".labels", ".partial-labels"
 log = logging.getLogger("scenecol")
 
 
@@ -33,38 +39,84 @@ def import_labels(
     store, outcome = Library(library), Outcome()
     if film is not None and len(paths) > 1:
         raise UsageError("--film names one film. Give it with one file at a time.")
-    names = Names(store.films())
+    films = store.films()
+    names, done = Names(films), set()
     for path in map(Path, paths):
         with outcome.surviving():
-            target = _film_of(path, names) if film is None else store.film(film)
-            if target.name in (*outcome.updated, *outcome.unchanged):
+            target = _film_of(path, films, names) if film is None else store.film(film)
+            if target.id in done:
                 raise LibraryError(f"{path}: is the second file for {target.name}. Join the two.")
-            timeline = target.timeline
-            labels = Labels(snap_to_cuts(_read_times(path, timeline), timeline, path), partial)
-            if not force and (known := target.labels) is not None:
-                if known.partial != partial or (known.boundaries != labels.boundaries).any():
-                    raise LibraryError(
-                        f"{path}: {target.name} has other labels. Use --force to replace them."
-                    )
+            labels = _read_labels(path, target.timeline, partial)
+            if force or (known := target.labels) is None:
+                target.set_labels(labels)
+                log.info(f"{target.name}: {labels.boundaries.sum()} of its cuts end a scene.")
+                outcome.updated.append(target.name)
+            elif known.partial == labels.partial and (known.boundaries == labels.boundaries).all():
                 outcome.unchanged.append(target.name)
-                continue
-            target.set_labels(labels)
-            log.info(f"{target.name}: {labels.boundaries.sum()} of its cuts end a scene.")
-            outcome.updated.append(target.name)
+            else:
+                raise LibraryError(
+                    f"{path}: {target.name} has other labels. Use --force to replace them."
+                )
+            done.add(target.id)
     return outcome
 
 
-def _film_of(path: Path, names: Names) -> StoredFilm:
+def export_labels(library: str | Path, out: str | Path, force: bool = False) -> Outcome:
+    """Write each labelled film's scenes as a CSV file in `out`, for `import_labels`."""
+    store, outcome = Library(library), Outcome()
+    films = store.films()
+    outcome.failures += store.damaged
+    for film in films:
+        with outcome.surviving():
+            if (labels := film.labels) is not None:
+                _export(film, labels, files.real_path(out), force, outcome)
+    if not (outcome.added or outcome.updated or outcome.unchanged or outcome.failures):
+        raise LibraryError(f"{store.folder}: has no labelled film. Run `scenecol import labels`.")
+    return outcome
+
+
+def _export(film: StoredFilm, labels: Labels, out: Path, force: bool, outcome: Outcome) -> None:
+    scenes = film.timeline.with_scenes(np.flatnonzero(labels.boundaries).tolist())
+    data = spreadsheet.render(Listing(scenes)).encode()
+    complete, partial = (out / f"{film.name}{end}.csv" for end in (COMPLETE_ENDING, PARTIAL_ENDING))
+    path, other = (partial, complete) if labels.partial else (complete, partial)
+    earlier = [file for file in (path, other) if file.exists()]
+    if earlier == [path] and path.read_bytes() == data:
+        outcome.unchanged.append(film.name)
+        return
+    if earlier and not force:
+        raise LibraryError(f"{earlier[0]}: holds other labels. Give --force to replace it.")
+    files.write_bytes(path, data)
+    other.unlink(missing_ok=True)
+    (outcome.updated if earlier else outcome.added).append(film.name)
+
+
+def _film_of(path: Path, films: Sequence[StoredFilm], names: Names) -> StoredFilm:
     """The file is the film itself, or is named like film.txt, film.mkv.xml or film.scenes.csv."""
     if not path.is_file():
         raise FormatError(f"{path}: is not a file. Check the path.")
-    for name in (fingerprint(path), path.stem, DESCRIPTIVE_ENDING.sub("", path.stem)):
+    if path.suffix.lower() in FILM_SUFFIXES and (film := film_in(path, films)):
+        return film
+    exported = path.stem.removesuffix(PARTIAL_ENDING if _is_partial(path) else COMPLETE_ENDING)
+    for name in (exported, path.stem, DESCRIPTIVE_ENDING.sub("", path.stem)):
         try:
             if film := names.find(name):
                 return film
         except LibraryError as error:
             raise LibraryError(f"{path}: needs --film, because {error}") from error
     raise LibraryError(f"{path}: no film in the library has this name. Name one with --film.")
+
+
+def _is_partial(path: Path) -> bool:
+    return path.stem.lower().endswith(PARTIAL_ENDING)
+
+
+def _read_labels(path: Path, timeline: Segmentation, partial: bool) -> Labels:
+    times = _read_times(path, timeline)
+    boundaries = snap_to_cuts(times, timeline, path)
+    return Labels(
+        boundaries, partial or _is_partial(path), tuple(times) if timeline.warnings else None
+    )
 
 
 def _read_times(path: Path, timeline: Segmentation) -> list[float]:
@@ -74,25 +126,3 @@ def _read_times(path: Path, timeline: Segmentation) -> list[float]:
     if not content.scenes:
         raise FormatError(f"{path}: lists shots but no scenes. Give one that segment-scenes wrote.")
     return [scene.start for scene in content.scenes]
-
-
-def snap_to_cuts(times: Sequence[float], timeline: Segmentation, origin: Path) -> np.ndarray:
-    """Return (shots - 1,) bools, true at the cut nearest to each time. Report any long move."""
-    cuts = np.array([shot.start for shot in timeline.shots[1:]])
-    boundaries, halfway = np.zeros(len(cuts), bool), (cuts[:-1] + cuts[1:]) / 2
-    for time in times:
-        cut = int(halfway.searchsorted(time))
-        distance = abs(cuts[cut] - time) if len(cuts) else np.inf
-        if min(time, timeline.duration - time) < min(distance, FAR_SECONDS):
-            continue  # The film's own start or end.
-        if not len(cuts):
-            log.warning(f"{origin}: {format_time(time)} is left out, as the film has no cut.")
-            continue
-        if distance > FAR_SECONDS or boundaries[cut]:
-            problem = "has a label already" if boundaries[cut] else f"is far: {distance:.1f} s away"
-            log.warning(
-                f"{origin}: {format_time(time)} moves to the nearest cut, "
-                f"at {format_time(cuts[cut])}, which {problem}."
-            )
-        boundaries[cut] = True
-    return boundaries

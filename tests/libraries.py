@@ -1,16 +1,20 @@
 """Small libraries with known scenes, and the means to compare and disturb them."""
 
-import resource
+import os
 import time
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import psutil
+import pytest
 
+from scenecol import fingerprints
 from scenecol.library import Library
 from scenecol.library.features import timeline_of
 from scenecol.material import MEL_BANDS, MEL_STEPS_PER_SECOND, Material
+from tests.films import pan, tone, write_film
 from tests.movienet import synthetic_film
 
 SCENE_SHOTS = 8
@@ -81,9 +85,41 @@ def is_running(pid):
 @contextmanager
 def full_disk(size):
     """Here and in new processes, writing a file fails past `size` bytes."""
+    resource = pytest.importorskip("resource")
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
     try:
         yield
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+def small_film(path, seed=1, lengths=(30, 40, 30, 40), hertz=220, **options):
+    """A film with sound, and a keyframe every 10 frames, that is quick to make and to ingest."""
+    shots = (pan(1000 * seed + shot, length, 96, 54) for shot, length in enumerate(lengths))
+    sound = tone(hertz, sum(lengths) / 25)
+    return write_film(path, chain(*shots), sound, options={"g": "10"} | options)
+
+
+def large_film(path):
+    """Uncompressed, so that it is larger than a fingerprint's samples. It is cut at frame 100."""
+    return write_film(path, chain(pan(0, 100), pan(1, 120)), codec="rawvideo")
+
+
+def edit_between_samples(path):
+    """Change one byte, and keep the file's size, its dates and its sampled fingerprint."""
+    before, samples = path.stat(), fingerprints.sampled_fingerprint(path)
+    with path.open("r+b") as file:
+        file.seek(fingerprints.SAMPLE_BYTES + 100)
+        [byte] = file.read(1)
+        file.seek(-1, os.SEEK_CUR)
+        file.write(bytes([byte ^ 1]))
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert fingerprints.sampled_fingerprint(path) == samples
+    return path
+
+
+def settled(path):
+    """Wait until the file is old enough to have a stamp."""
+    wait_for(lambda: fingerprints.stamp(path), seconds=10)
+    return path

@@ -14,7 +14,6 @@ import pytest
 
 from scenecol import Library, ingest_films, pipeline
 from scenecol.errors import OutputError
-from scenecol.library import Labels
 from tests.cluster import loopback_cluster
 from tests.films import film_of_shots
 from tests.libraries import contents, full_disk, is_running, wait_for
@@ -65,20 +64,6 @@ def test_a_moved_or_copied_film_is_not_decoded_again(films, finished, tmp_path):
     [film] = Library(tmp_path / "library").films()
     assert film.timeline.source == tmp_path / "moved.mkv"
     assert keyframes.stat().st_mtime_ns == before.st_mtime_ns
-
-
-def test_a_changed_film_replaces_the_old_one_and_its_labels_are_kept(films, tmp_path, caplog):
-    path, library = tmp_path / "cut.mkv", tmp_path / "library"
-    shutil.copy(films / "a.mkv", path)
-    ingest_films(path, library)
-    Library(library).film("cut").set_labels(Labels(np.array([True, False])))
-    shutil.copy(films / "sequel/a.mkv", path)
-    assert ingest_films(path, library).added == ["cut"]
-    assert "has changed" in caplog.text
-    assert Library(library).film("cut").labels is None
-    shutil.copy(films / "a.mkv", path)
-    assert ingest_films(path, library).added == []
-    assert Library(library).film("cut").labels.boundaries.tolist() == [True, False]
 
 
 def test_bad_files_are_listed_at_the_end(films, tmp_path, cli):

@@ -7,7 +7,7 @@ import pytest
 import scenecol
 from scenecol import Library, import_labels
 from scenecol.errors import UsageError
-from scenecol.fingerprints import fingerprint
+from scenecol.fingerprints import sampled_fingerprint
 from scenecol.library.features import timeline_of
 from scenecol.material import Material
 from tests.libraries import spans
@@ -63,7 +63,7 @@ def test_a_film_gives_its_own_chapters_under_any_name(film, tmp_path):
     shots = scenecol.detect_shots(film)
     scenecol.save(shots.with_scenes([1]), tmp_path / "chaptered.mkv")
     library = Library.create(tmp_path / "library")
-    library.add(fingerprint(tmp_path / "chaptered.mkv"), Material(shots), Path("x.mkv"))
+    library.add(sampled_fingerprint(tmp_path / "chaptered.mkv"), Material(shots), Path("x.mkv"))
     shutil.move(tmp_path / "chaptered.mkv", tmp_path / "renamed.mkv")
     import_labels(tmp_path / "renamed.mkv", library.folder, partial=True)
     labels = library.film("x").labels

@@ -1,4 +1,4 @@
-"""`scenecol ingest`, `scenecol import` and `scenecol info`."""
+"""`scenecol ingest`, `scenecol import`, `scenecol export` and `scenecol info`."""
 
 import json
 from collections.abc import Callable
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from scenecol.cli.console import log, printable, quiet_option
+from scenecol.cli.outputs import exclude_option
 
 if TYPE_CHECKING:
     from scenecol.library.store import Outcome
@@ -53,12 +54,13 @@ def report(outcome: "Outcome") -> int:
 @click.argument("inputs", nargs=-1, required=True, type=Path, metavar="INPUT...")
 @library_option
 @click.option("--detector", default="learned", show_default=True, metavar="NAME", help="Of shots.")
+@exclude_option
 @batch_options
 @quiet_option
 def ingest(**options: Any) -> int:
     """Add films, and folders of films, to a library.
 
-    Films that it already has are skipped, even if they have moved.
+    Films that it already has are skipped, even if they have moved or their tags have changed.
     """
     from scenecol.ingest import ingest_films
 
@@ -123,6 +125,23 @@ def splits(file: Path, library: Path, force: bool) -> None:
 
     for split, count in import_splits(file, library, force).items():
         click.echo(printable(f"{split}: {count} films"))
+
+
+@click.group(epilog="Example: scenecol export labels --library library --out labels")
+def export() -> None:
+    """Write a library's labels as lists."""
+
+
+@export.command("labels", epilog="Example: scenecol export labels --library library --out labels")
+@library_option
+@click.option("--out", required=True, type=Path, metavar="DIR", help="The folder for the lists.")
+@click.option("--force", is_flag=True, help="Replace lists that hold other labels.")
+@quiet_option
+def labels_as_lists(**options: Any) -> int:
+    """Write a CSV list for each labelled film. `scenecol import labels` reads them back."""
+    from scenecol.labels import export_labels
+
+    return report(export_labels(**options))
 
 
 @click.command(epilog="Example: scenecol info library")

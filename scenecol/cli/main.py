@@ -14,6 +14,7 @@ COMMANDS = {
     "clips": "chapters:clips",
     "ingest": "library:ingest",
     "import": "library:import_",
+    "export": "library:export",
     "info": "library:info",
     "pretrain": "pretrain:pretrain",
     "finetune": "finetune:finetune",

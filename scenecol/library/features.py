@@ -3,7 +3,8 @@
 import hashlib
 import logging
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from fractions import Fraction
 from itertools import pairwise
 from pathlib import Path
@@ -15,7 +16,8 @@ from numpy.typing import NDArray
 from scenecol import progress
 from scenecol.errors import FormatError, LibraryError
 from scenecol.library.film import Labels, StoredFilm
-from scenecol.library.store import Library, Names, Outcome
+from scenecol.library.names import Names
+from scenecol.library.store import Library, Outcome
 from scenecol.material import Material
 from scenecol.timeline import Segmentation, Shot, Transition, VideoFormat
 
@@ -34,9 +36,10 @@ def import_features(source: str | Path, library: str | Path, force: bool = False
     if not paths:
         raise FormatError(f"{source}: holds no .npz file. Give a folder with one for each film.")
     store, outcome = Library.create(library), Outcome()
+    store.mend_descriptions()
     films = store.films()
     names = Names(films)
-    widths = {name: values.shape[1] for film in films for name, values in film.features.items()}
+    widths = {name: rows.shape[1] for film in films for name, rows in _intact_features(film)}
     with progress.task("Importing", len(paths)) as advance:
         for path in paths:
             relpath = Path(path.name) if path == source else path.relative_to(source)
@@ -53,7 +56,15 @@ def import_features(source: str | Path, library: str | Path, force: bool = False
                     outcome.unchanged.append(film.name)
                 widths |= {name: values.shape[1] for name, values in material.features.items()}
             advance(1)
+    store.pin_splits()
     return outcome
+
+
+def _intact_features(film: StoredFilm) -> Iterator[tuple[str, NDArray[np.floating]]]:
+    """A damaged modality counts as absent, so that importing it again mends it."""
+    for name in film.features:
+        with suppress(LibraryError):
+            yield name, film.features[name]
 
 
 def name_id(relpath: Path, timeline: Segmentation) -> str:
@@ -168,13 +179,20 @@ def _extend(film: StoredFilm, material: Material, labels: Labels | None, force: 
             f"{path}: has {shot_count} shots, but {film.name} has {film.shot_count} in the "
             "library. Compute the features on the library's shots, or rename the file."
         )
-    features = {
-        name: values
-        for name, values in material.features.items()
-        if name not in film.features or not np.array_equal(values, film.features[name])
+    is_same = {
+        name: np.array_equal(rows, material.features[name])
+        for name, rows in _intact_features(film)
+        if name in material.features
     }
-    clashes = [name for name in features if name in film.features]
-    if labels is not None and (known := film.labels) is not None:
+    features = {name: rows for name, rows in material.features.items() if not is_same.get(name)}
+    clashes = [name for name in features if name in is_same]
+    try:
+        known = film.labels if labels is not None else None
+    except LibraryError:
+        if not force:
+            raise
+        known = None
+    if labels is not None and known is not None:
         if np.array_equal(labels.boundaries, known.boundaries) and not known.partial:
             labels = None
         else:

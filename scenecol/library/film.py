@@ -2,8 +2,7 @@
 
 import json
 import logging
-import shutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,15 +14,22 @@ from numpy.typing import NDArray
 
 from scenecol import files, records
 from scenecol.errors import FormatError, LibraryError, OutputError
+from scenecol.library.identity import Identity
 from scenecol.library.keyframes import LooseKeyframes, PackedKeyframes, pack
-from scenecol.material import Keyframes, Material
+from scenecol.library.parts import VERSION, damaged, read_array, read_record, write_array
+from scenecol.library.revisions import PARTS, Part, Revisions
+from scenecol.material import KEYFRAMES_PER_SHOT, MEL_BANDS, Keyframes, Material
 from scenecol.timeline import Segmentation
 
 if TYPE_CHECKING:
     from scenecol.models.devices import Device
     from scenecol.models.encoder import Encoder
 
-VERSION = 1
+# What scenecol's own encoders read of a film. One of the user's may read anything.
+PARTS_READ: dict[str, tuple[Part, ...]] = {
+    "keyframes": ("keyframes",),
+    "log_mel": ("shots", "log_mel"),
+}
 log = logging.getLogger("scenecol")
 
 
@@ -31,42 +37,34 @@ log = logging.getLogger("scenecol")
 class Labels:
     """`boundaries[i]` is true where the cut after shot i ends a scene.
 
-    When the labels are `partial`, false means unknown.
+    When the labels are `partial`, false means unknown. A damaged film keeps the `times` that its
+    list gave, because cuts that it lacks may appear when it is mended.
     """
 
     boundaries: NDArray[np.bool_]
     partial: bool = False
-
-
-def _damaged(path: Path) -> LibraryError:
-    return LibraryError(
-        f"{path}: is missing or damaged. Delete the film's folder, and add the film again."
-    )
-
-
-def read_array(path: Path, mapped: bool = False) -> NDArray[Any]:
-    try:
-        return np.load(path, mmap_mode="r" if mapped else None, allow_pickle=False)
-    except (OSError, ValueError, EOFError) as error:
-        raise _damaged(path) from error
-
-
-def write_array(path: Path, array: NDArray[Any]) -> None:
-    with files.atomic(path) as partial:
-        np.save(partial, array, allow_pickle=False)
+    times: tuple[float, ...] | None = None
 
 
 class Features(Mapping[str, NDArray[np.floating]]):
     """A film's imported features by modality. Each look-up maps the file anew."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, shot_count: int) -> None:
+        self.folder, self._shot_count = folder, shot_count
+
+    def path(self, modality: str) -> Path:
+        return self.folder / f"{modality}.npy"
+
+    def __contains__(self, modality: object) -> bool:
+        return self.path(str(modality)).is_file()
 
     def __getitem__(self, modality: str) -> NDArray[np.floating]:
-        path = self.folder / f"{modality}.npy"
-        if not path.is_file():
+        if modality not in self:
             raise KeyError(modality)
-        return read_array(path, mapped=True)
+        values = read_array(self.path(modality), mapped=True)
+        if values.ndim != 2 or len(values) != self._shot_count:
+            raise damaged(self.path(modality))
+        return values
 
     def __iter__(self) -> Iterator[str]:
         return iter(sorted(path.stem for path in self.folder.glob("[!.]*.npy")))
@@ -79,37 +77,41 @@ class StoredFilm:
     """A film in a library.
 
     Attributes:
-        id: comes from the film's content, and is the same in every library.
+        id: comes from the film's pictures, and is the same in every library.
         name: the file's name without its extension; `Library.films` makes it unique.
         source: the file that it came from; `relpath` is that file below the folder that was given.
+        is_displaced: `source` has been found to hold another film since.
     """
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.id = folder, folder.name
-        self.features = Features(folder / "features")
-        fields = files.read_record(folder / "film.json", "scenecol.film", VERSION)
+        fields = read_record(folder / "film.json", "scenecol.film")
         try:
             self.source, self.relpath = Path(fields["source"]), Path(fields["relpath"])
-            self.shot_count, self.duration = int(fields["shots"]), fields["duration"]
-            if self.relpath.is_absolute() or ".." in self.relpath.parts:
+            self.shot_count, self.duration = int(fields["shots"]), float(fields["duration"])
+            if self.relpath.anchor or ".." in self.relpath.parts or not self.relpath.name:
                 raise ValueError("outputs named after it would leave their folder")
-        except (KeyError, TypeError, ValueError) as error:
-            raise _damaged(folder / "film.json") from error
-        self.name = self.relpath.stem
+        except (KeyError, TypeError, ValueError, OverflowError) as error:
+            raise damaged(folder / "film.json") from error
+        self.name, self.is_displaced = self.relpath.stem, bool(fields.get("displaced"))
 
     @classmethod
     def write(
-        cls, folder: Path, material: Material, relpath: Path, labels: Labels | None = None
+        cls,
+        folder: Path,
+        material: Material,
+        relpath: Path,
+        labels: Labels | None = None,
+        identity: Identity | None = None,
     ) -> None:
         """Fill `folder`, which must not exist yet."""
-        timeline = material.timeline
-        _write_timeline(folder, timeline, relpath)
+        _write_timeline(folder, material.timeline, relpath)
         film = cls(folder)
+        if identity is not None:
+            film.set_identity(identity)
         if material.keyframes is not None:
-            spans = pack(material.keyframes, film.shot_count, folder / "keyframes.bin")
-            film.link_keyframes(PackedKeyframes(Path("keyframes.bin"), spans))
-        if material.log_mel is not None:
-            write_array(folder / "log_mel.npy", material.log_mel)
+            film.set_keyframes(material.keyframes)
+        film.set_log_mel(material.log_mel)
         for modality, values in material.features.items():
             film.set_features(modality, values)
         if labels is not None:
@@ -118,6 +120,19 @@ class StoredFilm:
     def __repr__(self) -> str:
         return f"<StoredFilm {self.name}: {self.shot_count} shots>"
 
+    @cached_property
+    def identity(self) -> Identity:
+        return Identity.read(self.folder / "identity.json")
+
+    @property
+    def ids(self) -> tuple[str, ...]:
+        """Each id under which a split or a model may know this film's footage."""
+        return self.id, *self.identity.former_ids, *self.identity.related_ids
+
+    @property
+    def features(self) -> Features:
+        return Features(self.folder / "features", self.shot_count)
+
     @property
     def material(self) -> Material:
         """Read anew on each use, so that a list of films stays small."""
@@ -125,9 +140,17 @@ class StoredFilm:
 
     @property
     def timeline(self) -> Segmentation:
-        path = self.folder / "shots.json"
-        record = files.read_record(path, records.FORMAT, records.VERSION)
-        return replace(records.from_record(record, path), source=self.source)
+        timeline = read_timeline(self.folder)
+        if len(timeline.shots) != self.shot_count:
+            raise damaged(self.folder / "shots.json")
+        return replace(timeline, source=self.source)
+
+    @property
+    def is_decoded(self) -> bool:
+        """Whether it was ingested from a video, and not imported."""
+        return self.identity.content is not None or any(
+            (self.folder / name).exists() for name in ("keyframes.bin", "log_mel.npy")
+        )
 
     @property
     def has_picture(self) -> bool:
@@ -138,18 +161,30 @@ class StoredFilm:
         return (self.folder / "log_mel.npy").exists()
 
     @cached_property
-    def keyframes(self) -> Keyframes | None:
+    def keyframes(self) -> PackedKeyframes | LooseKeyframes | None:
         if not self.has_picture:
             return None
-        link = files.read_record(self.folder / "keyframes.json", "scenecol.keyframes", VERSION)
+        link = read_record(self.folder / "keyframes.json", "scenecol.keyframes")
         if not isinstance(link.get("path"), str):
-            raise _damaged(self.folder / "keyframes.json")
+            raise damaged(self.folder / "keyframes.json")
+        index = read_array(self.folder / "keyframes.npy")
+        if index.shape != (self.shot_count, KEYFRAMES_PER_SHOT, 2):
+            raise damaged(self.folder / "keyframes.npy")
         kind = PackedKeyframes if link.get("packed") else LooseKeyframes
-        return kind(self.folder / link["path"], read_array(self.folder / "keyframes.npy"))
+        return kind(self.folder / link["path"], index)
+
+    def reopen_keyframes(self) -> PackedKeyframes | LooseKeyframes | None:
+        self.__dict__.pop("keyframes", None)
+        return self.keyframes
 
     @property
     def log_mel(self) -> NDArray[np.uint8] | None:
-        return read_array(self.folder / "log_mel.npy", mapped=True) if self.has_sound else None
+        if not self.has_sound:
+            return None
+        levels = read_array(self.folder / "log_mel.npy", mapped=True)
+        if levels.shape[1:] != (MEL_BANDS,):
+            raise damaged(self.folder / "log_mel.npy")
+        return levels
 
     @property
     def labels(self) -> Labels | None:
@@ -157,11 +192,23 @@ class StoredFilm:
         path = self.folder / "labels.json"
         if not path.exists():
             return None
-        record = files.read_record(path, "scenecol.labels", VERSION)
-        cuts, cut_count = record.get("cuts"), self.shot_count - 1
-        if not isinstance(cuts, list) or not all(cut in range(cut_count) for cut in cuts):
-            raise FormatError(f"{path}: does not list cuts of this film. Import the labels again.")
-        return Labels(np.isin(np.arange(cut_count), cuts), bool(record.get("partial")))
+        record, cut_count = read_record(path, "scenecol.labels"), self.shot_count - 1
+        try:
+            cuts = record["cuts"]
+            times = tuple(map(float, record["times"])) if "times" in record else None
+            if not isinstance(cuts, list) or not all(cut in range(cut_count) for cut in cuts):
+                raise ValueError("these are not cuts of this film")
+        except (KeyError, TypeError, ValueError) as error:
+            raise damaged(path) from error
+        return Labels(np.isin(np.arange(cut_count), cuts), bool(record.get("partial")), times)
+
+    def revision(self, parts: tuple[Part, ...] = PARTS, strict: bool = False) -> str:
+        """A digest that changes whenever these parts do. Raises LibraryError if one is damaged."""
+        return self._revisions.of(parts, strict)
+
+    @cached_property
+    def _revisions(self) -> Revisions:
+        return Revisions(self)
 
     def embed(self, encoder: "Encoder", device: "Device" = None) -> NDArray[np.float32]:
         """Return (shots, dim). Only what lies below the projection is kept: all models share it."""
@@ -170,17 +217,29 @@ class StoredFilm:
         if encoder.kind == "features":
             return encoder.embed(self.material, device)
         base = encoder.without_projection() if encoder.projection_sizes else encoder
-        rows = self.embeddings(base.hash, lambda: base.embed(self.material, device))
+        reads = PARTS_READ.get(base.reads, PARTS) if base.is_built_in else PARTS
+        rows = self.embeddings(base.hash, lambda: base.embed(self.material, device), reads)
         with torch.no_grad():
             return encoder.projection.cpu().eval()(torch.from_numpy(rows)).numpy()
 
-    def embeddings(self, key: str, compute: Callable[[], NDArray[Any]]) -> NDArray[Any]:
-        """Return an array with a row for each shot, computed only if none is kept under `key`."""
-        path = self.folder / "embeddings" / f"{key}.npy"
+    def embeddings(
+        self,
+        key: str,
+        compute: Callable[[], NDArray[Any]],
+        reads: tuple[Part, ...] = ("keyframes",),
+    ) -> NDArray[Any]:
+        """Return the row for each shot that `compute` makes from the parts it `reads`.
+
+        It is kept under `key` until one of those parts changes.
+        """
+        path = self.folder / "embeddings" / f"{key}.{self.revision(reads)}.npy"
         with suppress(LibraryError):
             if len(stored := read_array(path)) == self.shot_count:
                 return stored
         computed = compute()
+        for outdated in set(path.parent.glob(f"{key}.*")) - {path}:
+            with suppress(OSError):
+                outdated.unlink()
         try:
             write_array(path, computed)
         except OutputError as error:
@@ -189,16 +248,39 @@ class StoredFilm:
 
     def set_labels(self, labels: Labels) -> None:
         fields = {"cuts": np.flatnonzero(labels.boundaries).tolist(), "partial": labels.partial}
+        if labels.times is not None:
+            fields["times"] = labels.times
         files.write_record(self.folder / "labels.json", "scenecol.labels", VERSION, fields)
 
     def set_features(self, modality: str, values: NDArray[np.floating]) -> None:
-        if modality in self.features:
-            shutil.rmtree(self.folder / "embeddings", ignore_errors=True)
-        write_array(self.features.folder / f"{modality}.npy", values)
+        write_array(self.features.path(modality), values)
+
+    def set_log_mel(self, levels: NDArray[np.uint8] | None) -> None:
+        if levels is None:
+            (self.folder / "log_mel.npy").unlink(missing_ok=True)
+        else:
+            write_array(self.folder / "log_mel.npy", levels)
+
+    def set_identity(self, identity: Identity) -> None:
+        identity.write(self.folder / "identity.json")
+        self.identity = identity
 
     def set_timeline(self, timeline: Segmentation, relpath: Path) -> None:
-        """Record that the film has moved, or better times for the same shots."""
+        """Record better times for the same shots."""
         _write_timeline(self.folder, timeline, relpath)
+        self.shot_count, self.duration = len(timeline.shots), timeline.duration
+
+    def set_source(self, source: Path, relpath: Path, is_displaced: bool = False) -> None:
+        write_description(
+            self.folder, source, relpath, self.shot_count, self.duration, is_displaced
+        )
+        self.source, self.relpath, self.is_displaced = source, relpath, is_displaced
+
+    def set_keyframes(self, keyframes: Keyframes) -> None:
+        with files.atomic(self.folder / "keyframes.bin") as partial:
+            spans = pack(keyframes, self.shot_count, partial)
+            (self.folder / "keyframes.json").unlink(missing_ok=True)  # Its index is now wrong.
+        self.link_keyframes(PackedKeyframes(Path("keyframes.bin"), spans))
 
     def link_keyframes(self, keyframes: PackedKeyframes | LooseKeyframes) -> None:
         """Read keyframes from where they lie, without copying them."""
@@ -211,12 +293,48 @@ class StoredFilm:
         self.__dict__.pop("keyframes", None)
 
 
+def intact(
+    films: Iterable[StoredFilm], parts: tuple[Part, ...] = PARTS, labels: bool = False
+) -> list[StoredFilm]:
+    """Leave out, with a warning each, the films in which these parts or the labels are damaged."""
+    kept = []
+    for film in films:
+        try:
+            film.revision(parts)
+            _ = labels and film.labels
+            kept.append(film)
+        except LibraryError as error:
+            log.warning(f"{film.name} is left out. {error}")
+    return kept
+
+
+def read_timeline(folder: Path) -> Segmentation:
+    path = folder / "shots.json"
+    record = read_record(path, records.FORMAT, records.VERSION)
+    try:
+        return records.from_record(record, path)
+    except FormatError as error:
+        raise damaged(path) from error
+
+
 def _write_timeline(folder: Path, timeline: Segmentation, relpath: Path) -> None:
     files.write_bytes(folder / "shots.json", json.dumps(records.to_record(timeline)).encode())
+    write_description(folder, timeline.source, relpath, len(timeline.shots), timeline.duration)
+
+
+def write_description(
+    folder: Path,
+    source: Path,
+    relpath: Path,
+    shots: int,
+    duration: float,
+    is_displaced: bool = False,
+) -> None:
     fields = {
-        "source": str(timeline.source.absolute()),
+        "source": str(source.absolute()),
         "relpath": relpath.as_posix(),
-        "shots": len(timeline.shots),
-        "duration": timeline.duration,
+        "shots": shots,
+        "duration": duration,
+        "displaced": is_displaced,
     }
     files.write_record(folder / "film.json", "scenecol.film", VERSION, fields)

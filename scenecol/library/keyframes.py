@@ -20,6 +20,9 @@ class PackedKeyframes:
     def jpeg(self, shot: int, position: int) -> bytes:
         return _read(self.path, *self.index[shot, position].tolist())
 
+    def files(self) -> list[Path]:
+        return [self.path]
+
 
 @dataclass(frozen=True)
 class LooseKeyframes:
@@ -32,6 +35,9 @@ class LooseKeyframes:
         shot, position = self.index[shot, position].tolist()
         return _read(self.path / f"shot_{shot:04d}_img_{position}.jpg")
 
+    def files(self) -> list[Path]:
+        return sorted(self.path.iterdir())
+
 
 def pack(keyframes: Keyframes, shot_count: int, path: Path) -> NDArray[np.int64]:
     """Write every JPEG to `path`, and return their spans."""
@@ -43,7 +49,7 @@ def pack(keyframes: Keyframes, shot_count: int, path: Path) -> NDArray[np.int64]
 
 
 def _read(path: Path, offset: int = 0, size: int = -1) -> bytes:
-    remedy = "Restore it, or add the film to the library again."
+    remedy = "Restore it, or ingest or import the film again."
     try:
         with path.open("rb") as file:
             file.seek(offset)

@@ -2,17 +2,18 @@
 
 import hashlib
 import logging
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from scenecol import progress
-from scenecol.errors import FormatError
+from scenecol import fingerprints, progress
+from scenecol.errors import FormatError, LibraryError
 from scenecol.library import movienet_files as read
 from scenecol.library.features import timeline_of
-from scenecol.library.film import Labels, StoredFilm
+from scenecol.library.film import Labels, StoredFilm, write_description
 from scenecol.library.splits import read_splits, set_splits
 from scenecol.library.store import Library, Outcome
 from scenecol.material import Material
@@ -35,6 +36,7 @@ def import_movienet(root: str | Path, library: str | Path, force: bool = False) 
     outcome = Outcome()
     download = _Download(Path(root).absolute(), outcome)
     store = Library.create(library)
+    store.mend_descriptions()
     with progress.task("Importing MovieNet", len(download.names)) as advance:
         for name in download.names:
             with outcome.surviving():
@@ -44,6 +46,35 @@ def import_movienet(root: str | Path, library: str | Path, force: bool = False) 
         download.import_splits(store, force)
     download.say_what_is_missing(store)
     return outcome
+
+
+def _open(store: Library, film_id: str, name: str) -> tuple[StoredFilm | None, Segmentation | None]:
+    """A stored film and its shots. The shots are None if they are damaged."""
+    if film_id not in store:
+        return None, None
+    try:
+        film = store.stored(film_id)
+    except LibraryError:
+        write_description(store.folder / "films" / film_id, Path(name), Path(name), 0, 0)
+        film = store.stored(film_id)
+    with suppress(LibraryError):
+        return film, film.timeline
+    return film, None
+
+
+def _is_linked(film: StoredFilm, path: Path) -> bool:
+    """Whether the film reads `path`, by an index that was made after its latest change."""
+    with suppress(LibraryError):
+        if film.keyframes and film.keyframes.path == path:
+            linked_ns = (film.folder / "keyframes.json").stat().st_mtime_ns
+            return fingerprints.file_state(path).changed_ns <= linked_ns
+    return False
+
+
+def _has_features(film: StoredFilm, modality: str) -> bool:
+    with suppress(LibraryError):
+        return film.features.get(modality) is not None
+    return False
 
 
 class _Download:
@@ -93,30 +124,30 @@ class _Download:
     def import_film(self, name: str, store: Library, force: bool) -> None:
         paths = {part: films[name] for part, films in self.parts.items() if name in films}
         film_id = hashlib.sha256(f"movienet {name}".encode()).hexdigest()[:24]
-        film = StoredFilm(store.folder / "films" / film_id) if film_id in store else None
+        film, stored = _open(store, film_id, name)
         index_keyframes, changed = cache(read.index_keyframes), False
 
         timeline = None
         if "shot times" in paths:
             timeline = read.read_shots(paths["shot times"])
-        elif film is None or (force and UNTIMED in film.timeline.warnings):
+        elif stored is None or (force and UNTIMED in stored.warnings):
             index = index_keyframes(paths["keyframes"]) if "keyframes" in paths else {}
             timeline = self._untimed(name, paths, [shot for shot, _ in index])
-        if film and timeline and len(timeline.shots) != film.shot_count:
+        if film and timeline and film.shot_count not in (0, len(timeline.shots)):
             log.warning(f"{name}: now has other shots. The old go to {store.retire(film)}.")
             film = None
         is_new = film is None
         if film is None:
             assert timeline is not None
             film = store.add(film_id, Material(timeline), Path(name))
-        elif timeline and replace(film.timeline, source=timeline.source) != timeline:
+        elif timeline and stored != replace(timeline, source=film.source):
             film.set_timeline(timeline, Path(name))
             changed = True
 
         # Each part stands alone: a broken tar does not cost a film its labels.
         with self.outcome.surviving():
             path = paths.get("keyframes")
-            if path and (force or path != getattr(film.keyframes, "path", None)):
+            if path and (force or not _is_linked(film, path)):
                 film.link_keyframes(read.keyframes_of(path, index_keyframes(path), film.shot_count))
                 changed = True
         with self.outcome.surviving():
@@ -125,7 +156,7 @@ class _Download:
                 changed = True
         for modality in ("place", "audio"):
             with self.outcome.surviving():
-                if modality in paths and (force or modality not in film.features):
+                if modality in paths and (force or not _has_features(film, modality)):
                     values = read.read_lgss_features(
                         paths[modality], modality, film.shot_count, self.widths.get(modality)
                     )

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from scenecol import text
 from scenecol.errors import FormatError
 from scenecol.library.features import checked_features, timeline_of
 from scenecol.library.keyframes import LooseKeyframes, PackedKeyframes
@@ -39,10 +40,8 @@ def reading(path: Path) -> Iterator[None]:
 
 
 def _pairs(path: Path) -> list[tuple[int, int]]:
-    if path.stat().st_size > MAX_LIST_BYTES:
-        raise ValueError("it is over 16 MiB, too large for one film")
     pairs = []
-    for number, line in enumerate(path.read_text("utf-8-sig").splitlines(), 1):
+    for number, line in enumerate(text.read_text(path, MAX_LIST_BYTES).splitlines(), 1):
         if row := re.match(r"\s*(\d{1,9})\s+(-?\d{1,9})(\s|$)", line):
             pairs.append((int(row[1]), int(row[2])))
         elif line.strip():

@@ -3,6 +3,7 @@
 from collections import Counter
 from typing import Any
 
+from scenecol.library.film import intact
 from scenecol.library.store import Library
 
 
@@ -10,7 +11,7 @@ def overview(library: Library) -> dict[str, Any]:
     """Describe each film, and the whole, in JSON values."""
     splits = {split: set(members) for split, members in library.splits.items()}
     films: list[dict[str, Any]] = []
-    for film in library.films():
+    for film in intact(library.films(), parts=(), labels=True):
         labels = film.labels
         decoded = {"picture": film.has_picture, "sound": film.has_sound}
         films.append(

@@ -3,16 +3,20 @@
 import csv
 import json
 import logging
+import os
 import re
 from collections.abc import Mapping, Sequence
 from itertools import combinations, dropwhile
 from pathlib import Path
 
+from scenecol import text
 from scenecol.errors import FormatError, LibraryError
-from scenecol.library.store import Library, Names
+from scenecol.library.members import DISJOINT_SPLITS, families
+from scenecol.library.names import Names, folded
+from scenecol.library.store import Library
+from scenecol.media.find import FILM_SUFFIXES
 
 MAX_FILE_BYTES = 16 * 2**20
-DISJOINT_SPLITS = ("train", "val", "test")
 SYNONYMS = {"training": "train", "valid": "val", "validation": "val", "testing": "test"}
 SPLIT_NAME = re.compile(r"[\w-]{1,64}")
 SPLIT_TITLES = ("split", "set", "subset")
@@ -27,11 +31,11 @@ def import_splits(file: str | Path, library: str | Path, force: bool = False) ->
 
 
 def read_splits(path: Path) -> dict[str, list[str]]:
-    if not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
-        raise FormatError(f"{path}: is not a file of at most 16 MiB. Check the path.")
+    if not path.is_file():
+        raise FormatError(f"{path}: is not a file. Check the path.")
+    content = text.read_text(path, MAX_FILE_BYTES)
     try:
-        text = path.read_text("utf-8-sig")
-        listed = json.loads(text) if text.lstrip().startswith("{") else _rows(text)
+        listed = json.loads(content) if content.lstrip().startswith("{") else _rows(content)
         if not isinstance(listed, dict) or not listed:
             raise ValueError("it names no split")
         splits: dict[str, list[str]] = {}
@@ -47,9 +51,9 @@ def read_splits(path: Path) -> dict[str, list[str]]:
     return splits
 
 
-def _rows(text: str) -> dict[str, list[str]]:
+def _rows(content: str) -> dict[str, list[str]]:
     """Read a table. Without a header row that names them, the columns are film and split."""
-    lines = text.split("\n")
+    lines = content.split("\n")
     delimiter = max("\t;,", key=lambda mark: sum(mark in line for line in lines))
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader if any(row)]
@@ -70,22 +74,50 @@ def _rows(text: str) -> dict[str, list[str]]:
     return splits
 
 
+def _shared(one: Sequence[str], other: Sequence[str]) -> str | None:
+    """A member that both lists name, though one may give its extension or its folder too."""
+    for members, others in [(one, other), (other, one)]:
+        taken = set(map(folded, others))
+        for member in members:
+            parts = folded(member).split("/")
+            stem, suffix = os.path.splitext(parts[-1])  # noqa: PTH122 (a name may be any text)
+            names = [parts[-1], stem] if suffix in FILM_SUFFIXES else [parts[-1]]
+            spellings = (
+                "/".join([*parts[at:-1], name]) for at in range(len(parts)) for name in names
+            )
+            if taken.intersection(spellings):
+                return member
+    return None
+
+
 def set_splits(
     library: Library, splits: Mapping[str, Sequence[str]], origin: Path, force: bool
 ) -> dict[str, int]:
     films = library.films()
     names, name_of = Names(films), {film.id: film.name for film in films}
 
-    def resolved(members: Sequence[str]) -> list[str]:
-        return sorted({film.id if (film := names.find(name)) else name for name in members})
+    relatives = {
+        film.id: [other.id for other in group] for group in families(films) for film in group
+    }
+
+    def resolved(split: str) -> list[str]:
+        members = {film.id if (film := names.find(name)) else name for name in splits[split]}
+        if split in DISJOINT_SPLITS:
+            members = {other for member in members for other in relatives.get(member, [member])}
+        return sorted(members)
 
     if swapped := [s for s in splits if s not in DISJOINT_SPLITS and names.find(s)]:
         raise FormatError(f"{origin}: {swapped[0]} is a film, not a split. Write film,split rows.")
-    new = {split: resolved(members) for split, members in splits.items()}
+    new = {split: resolved(split) for split in splits}
     if not any(member in name_of for members in new.values() for member in members):
         raise LibraryError(f"{origin}: names no film of {library.folder}. See `scenecol info`.")
     with library.writing():
-        old = library.splits
+        try:
+            old = library.splits
+        except LibraryError:
+            if not force:
+                raise
+            old = {}
         if not force and (clashes := [s for s in new if old.get(s, new[s]) != new[s]]):
             raise LibraryError(
                 f"{library.folder}: already has other films in {', '.join(clashes)}. "
@@ -93,10 +125,11 @@ def set_splits(
             )
         merged = old | new
         for one, other in combinations(DISJOINT_SPLITS, 2):
-            if shared := set(merged.get(one, ())) & set(merged.get(other, ())):
+            if shared := _shared(merged.get(one, []), merged.get(other, [])):
+                name = name_of.get(shared, shared)
+                alike = ", or other edits of it," * (len(relatives.get(shared, ())) > 1)
                 raise FormatError(
-                    f"{origin}: puts {name_of.get(min(shared), min(shared))} in both {one} and "
-                    f"{other}. Keep each film in one."
+                    f"{origin}: puts {name}{alike} in both {one} and {other}. Keep it in one."
                 )
         library.set_splits(merged)
     for split, members in new.items():

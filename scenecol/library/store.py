@@ -1,12 +1,12 @@
 """The library folder: its films, their names and their splits."""
 
+import logging
 import os
 import shutil
-import unicodedata
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 from typing import Self
 
@@ -14,11 +14,18 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from scenecol import files
 from scenecol.errors import LibraryError, OutputError, ScenecolError
-from scenecol.library.film import VERSION, Labels, StoredFilm
+from scenecol.library import members
+from scenecol.library.film import Labels, StoredFilm, read_timeline, write_description
+from scenecol.library.identity import Identity
+from scenecol.library.names import Names, give_unique_names
+from scenecol.library.parts import VERSION, read_record
 from scenecol.material import Material
 
 MARKER = "library.json"
 LOCK = ".lock"
+SUPERSEDED = "superseded"
+REPLACED = "replaced"  # Only release 0.1 put films there.
+log = logging.getLogger("scenecol")
 
 
 @dataclass
@@ -44,10 +51,16 @@ class Outcome:
 
 
 class Library:
-    """Films ready for training and segmenting. Many processes and machines can share one."""
+    """Films ready for training and segmenting. Many processes and machines can share one.
+
+    Attributes:
+        damaged: a message for each film that the latest listing had to leave out.
+    """
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self.folder = Path(folder)
+        self.damaged: list[str] = []
+        self._warned: set[str] = set()
         if not self.is_library(self.folder):
             raise LibraryError(
                 f"{folder}: is not a library. Make one with `scenecol ingest` or `scenecol import`."
@@ -62,6 +75,8 @@ class Library:
     def create(cls, folder: str | Path) -> Self:
         """Open the library in `folder` for writing, making it first if there is none."""
         folder = Path(folder)
+        if ".." in folder.parts:  # `new/..` leads somewhere only once `new` is made.
+            folder = files.real_path(folder)
         if not cls.is_library(folder):
             # Another command may make the library between the two looks.
             if folder.is_file() or (any(folder.glob("films/*")) and not cls.is_library(folder)):
@@ -85,11 +100,15 @@ class Library:
 
     def films(self, split: str | None = None) -> list[StoredFilm]:
         """List the films, or those of one split, by name. Namesakes get part of their id added."""
-        films = [StoredFilm(folder) for folder in self.folder.glob("films/[!.]*/")]
-        uses = Counter(_folded(film.name) for film in films)
-        for film in films:
-            if uses[_folded(film.name)] > 1:
-                film.name += f"-{film.id[:8]}"
+        films, self.damaged = [], []
+        for folder in self._film_folders():
+            try:
+                films.append(StoredFilm(folder))
+            except LibraryError as error:
+                if folder.exists():  # Otherwise another command has just taken it out.
+                    self.damaged.append(str(error))
+                    self._warn_once(str(error))
+        give_unique_names(films)
         films.sort(key=lambda film: film.name)
         if split is None:
             return films
@@ -99,8 +118,8 @@ class Library:
                 f"Use one of: {', '.join(splits)}" if splits else "Run `scenecol import splits`"
             )
             raise LibraryError(f"{self.folder}: has no split named {split}. {advice}.")
-        members = set(splits[split.lower()])
-        return [film for film in films if film.id in members]
+        ids = set(splits[split.lower()])
+        return [film for film in films if film.id in ids]
 
     def film(self, name: str) -> StoredFilm:
         """Find the one film with this name, file name, path or id."""
@@ -114,14 +133,32 @@ class Library:
     @property
     def splits(self) -> dict[str, list[str]]:
         """Each split's members: a film's id if it is here, or else the name that was imported."""
+        listed = self.listed_splits
+        return members.resolve(listed, self.films(), self._warn_once) if listed else {}
+
+    @property
+    def listed_splits(self) -> dict[str, list[str]]:
+        """The members as they are stored. A film may have come since its name was imported."""
         path = self.folder / "splits.json"
         if not path.exists():
             return {}
-        splits = files.read_record(path, "scenecol.splits", VERSION).get("splits")
+        splits = None
+        with suppress(LibraryError):
+            splits = read_record(path, "scenecol.splits").get("splits")
         if not isinstance(splits, dict) or not all(isinstance(s, list) for s in splits.values()):
-            raise LibraryError(f"{path}: is damaged. Delete it, and import the splits again.")
-        names = Names(self.films())  # A film may have come since its name was imported.
-        return {split: names.resolve(members) for split, members in splits.items()}
+            raise LibraryError(
+                f"{path}: is damaged. Restore it, or import the splits again with --force."
+            )
+        return {split: list(map(str, listed)) for split, listed in splits.items()}
+
+    def pin_splits(self) -> None:
+        """Store ids in the place of names, so that a later film of that name joins no split."""
+        try:
+            with self.writing():
+                if (splits := self.splits) != self.listed_splits:
+                    self.set_splits(splits)
+        except LibraryError as error:
+            self._warn_once(str(error))
 
     def set_splits(self, splits: Mapping[str, Sequence[str]]) -> None:
         fields = {"splits": splits}
@@ -133,40 +170,76 @@ class Library:
         return [member for member in self.splits[split.lower()] if member not in present]
 
     def add(
-        self, film_id: str, material: Material, relpath: Path, labels: Labels | None = None
+        self,
+        film_id: str,
+        material: Material,
+        relpath: Path,
+        labels: Labels | None = None,
+        identity: Identity | None = None,
     ) -> StoredFilm:
         """Store a film with one atomic rename, unless it is here already."""
         folder = self.folder / "films" / film_id
         try:
             with ExitStack() as held, files.atomic(folder) as partial:
                 held.enter_context(_claim(partial))
-                StoredFilm.write(partial, material, relpath, labels)
+                StoredFilm.write(partial, material, relpath, labels, identity)
         except OutputError:
             if film_id not in self:  # Otherwise another command's rename came first.
                 raise
         return StoredFilm(folder)
 
+    def stored(self, film_id: str) -> StoredFilm:
+        """Open one film without listing the others. Its name may not be unique."""
+        return StoredFilm(self.folder / "films" / film_id)
+
     def retire(self, film: StoredFilm) -> Path:
         """Take a film out of the library, but keep its folder, which may hold labels."""
-        kept = self.folder / "replaced" / film.id
         with self.writing():
-            if film.id in self:
-                shutil.rmtree(kept, ignore_errors=True)
-                kept.parent.mkdir(exist_ok=True)
-                film.folder.rename(kept)
+            places = (self.folder / SUPERSEDED / f"{film.id}-{number}" for number in count(1))
+            kept = next(place for place in places if not place.exists())
+            _move(film.folder, kept)
         return kept
 
-    def reinstate(self, film_id: str) -> None:
-        """Bring back a retired film, if there is one with this id."""
-        kept = self.folder / "replaced" / film_id
-        if kept.is_dir():
-            with self.writing():
-                if kept.is_dir() and film_id not in self:
-                    kept.rename(self.folder / "films" / film_id)
+    def reinstate(self, film: StoredFilm) -> None:
+        with self.writing():
+            _move(film.folder, self.folder / "films" / film.id)
+
+    def mend_descriptions(self) -> list[str]:
+        """Write each damaged film.json again from the film's shots. Returns those films' ids."""
+        mended = []
+        for folder in self._film_folders():
+            try:
+                StoredFilm(folder)
+            except LibraryError:
+                with suppress(LibraryError):
+                    timeline = read_timeline(folder)
+                    source, shots = timeline.source, len(timeline.shots)
+                    write_description(folder, source, Path(source.name), shots, timeline.duration)
+                    mended.append(folder.name)
+        return mended
 
     def writing(self) -> BaseFileLock:
         """The lock that is held while a film is taken out or brought back, or splits change."""
         return FileLock(self.folder / LOCK)
+
+    @contextmanager
+    def reserving(self, film_id: str) -> Iterator[bool]:
+        """Yield whether no other worker is decoding this film, and keep the others off it."""
+        with ExitStack() as held:
+            try:
+                held.enter_context(_claim(self.folder / f".{film_id}", timeout=0))
+                is_free = True
+            except Timeout:
+                is_free = False
+            yield is_free
+
+    def _film_folders(self) -> Iterator[Path]:
+        return self.folder.glob("films/[!.]*/")
+
+    def _warn_once(self, message: str) -> None:
+        if message not in self._warned:
+            self._warned.add(message)
+            log.warning(message)
 
     def _sweep(self) -> None:
         """Delete the half-written films of commands that were killed."""
@@ -188,31 +261,13 @@ def _claim(partial: Path, timeout: float = -1) -> Iterator[None]:
                 lock.unlink()
 
 
-def _folded(name: str) -> str:
-    """macOS spells an accent in a file's name differently from a keyboard."""
-    return unicodedata.normalize("NFC", name).casefold()
-
-
-class Names:
-    """Looks films up by whatever a user may call them, in any letter case."""
-
-    def __init__(self, films: Sequence[StoredFilm]) -> None:
-        self._films: dict[str, list[StoredFilm]] = {}
-        for film in films:
-            paths = [film.source, film.relpath, film.relpath.with_suffix("")]
-            aliases = [film.id, film.name, film.relpath.name, film.relpath.stem, *map(str, paths)]
-            for alias in set(map(_folded, aliases)):
-                self._films.setdefault(alias, []).append(film)
-
-    def find(self, name: str) -> StoredFilm | None:
-        matches = self._films.get(_folded(name), [])
-        if len(matches) > 1:
-            choices = ", ".join(f"{film.name} ({film.source})" for film in matches)
-            raise LibraryError(f"{name}: fits {len(matches)} films. Name one of: {choices}.")
-        return matches[0] if matches else None
-
-    def resolve(self, names: Iterable[str]) -> list[str]:
-        """Sort the ids of the films that fit these names, and the names that fit none."""
-        fits = {name: self._films.get(_folded(name), []) for name in map(str, names)}
-        ids = {film.id for films in fits.values() for film in films}
-        return sorted(ids | {name for name in fits if not fits[name]})
+def _move(folder: Path, target: Path) -> None:
+    try:
+        target.parent.mkdir(exist_ok=True)
+        folder.rename(target)
+    except FileNotFoundError:
+        pass  # Another command has just moved it.
+    except OSError as error:
+        raise OutputError(
+            f"{folder}: cannot be moved ({error.strerror}). Close what reads it, and run again."
+        ) from error

@@ -29,6 +29,8 @@ class Digests:
         self.pictures, self.sound = xxhash.xxh3_128(), xxhash.xxh3_128()
         self._picture_index, self._sound_index = picture.index, sound.index if sound else None
         self._pieces, self._has_begun = _pieces_for(picture), False
+        codec = picture.codec_context
+        self.colours = codec.color_range, codec.colorspace, codec.color_trc
 
     def add(self, packet: av.Packet) -> None:
         if packet.stream_index == self._picture_index:

@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from scenecol import progress
 from scenecol.errors import ModelError
 from scenecol.material import Material
+from scenecol.models.code import code_digest
 from scenecol.models.devices import Device, memory_advice, pick_device
 
 Embeddings = Mapping[str, NDArray[np.floating]]
@@ -107,9 +108,17 @@ class Encoder(nn.Module):
         return Encoder.kinds[kind](**settings).set_projection(projection)
 
     @property
+    def is_built_in(self) -> bool:
+        return type(self).__module__.startswith("scenecol.")
+
+    @property
     def hash(self) -> str:
-        """Changes whenever the settings or the weights do."""
+        """Changes whenever the class, its code, the settings or the weights do."""
+        of_torch = vars(nn.Module())
+        state = {name: value for name, value in vars(self).items() if name not in of_torch}
+        state["layers"] = repr(self), [type(layer) for layer in self.modules()], [*self.buffers()]
         digest = hashlib.sha256(json.dumps(self.describe(), sort_keys=True).encode())
+        digest.update(code_digest(type(self), state).encode())
         for tensor in self.state_dict().values():
             digest.update(tensor.float().cpu().numpy().tobytes())
         return digest.hexdigest()[:24]

@@ -5,12 +5,12 @@ import shutil
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from scenecol import files, pipeline, progress
+from scenecol import files, fingerprints, pipeline, progress
 from scenecol.errors import UsageError
-from scenecol.fingerprints import fingerprint
 from scenecol.media import decode
 from scenecol.media.film import Film
 from scenecol.media.pictures import Projector, to_jpeg
@@ -51,6 +51,7 @@ class Summary:
     frame_count: int
     frames: tuple[Frame, ...]
     warnings: tuple[str, ...]
+    stamp: str | None = None
 
 
 def summarize_film(
@@ -60,7 +61,11 @@ def summarize_film(
     from scenecol.summary.candidates import find_candidates
 
     check_density(density)
-    material, reel = pipeline.scan(path, sound=False)
+    path = Path(path)
+    stamp = fingerprints.stamp(path) if path.is_file() else None
+    with fingerprints.fingerprinting(path) as take_fingerprint:
+        material, reel = pipeline.scan(path, sound=False)
+        fingerprint = take_fingerprint()
     film, timeline = reel.film, material.timeline
     limit = max(MIN_CANDIDATES, CANDIDATES_PER_FRAME * DENSITIES[density])
     views = find_candidates(reel, timeline.shots, limit)
@@ -79,13 +84,30 @@ def summarize_film(
     blank = [] if frames else ["has only blank frames, so its summary is empty."]
     return Summary(
         film.path,
-        fingerprint(film.path),
+        fingerprint,
         density,
         timeline.duration,
         film.frame_count,
         frames,
         (*film.warnings, *blank),
+        stamp,
     )
+
+
+def is_summary_of(film: Path, record: dict[str, Any], record_path: Path) -> bool:
+    """Whether the summary with this record was made from the file as it is now."""
+    if not film.is_file():
+        return False
+    if "stamp" in record:
+        # Reading a million films would take days, so the stamp is asked first.
+        is_untouched = fingerprints.has_stamp(film, record["stamp"])
+        return is_untouched or record.get("fingerprint") == fingerprints.fingerprint(film)
+    # Release 0.1 kept only samples of the film, so a later write is taken for an edit between them.
+    state, written_ns = fingerprints.file_state(film), record_path.stat().st_mtime_ns
+    if 0 < state.changed_ns < written_ns and record.get("source") == str(film):
+        return True
+    may_be_edited = state.size > fingerprints.SAMPLED_BYTES and state.modified_ns > written_ns
+    return not may_be_edited and record.get("fingerprint") == fingerprints.sampled_fingerprint(film)
 
 
 def check_density(density: str) -> None:

@@ -1,7 +1,6 @@
 """Find a library's shots by a picture, by a moment of a film, or by a tag."""
 
 import os
-import zlib
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,9 +11,11 @@ from PIL import Image, ImageOps
 
 from scenecol import progress
 from scenecol.errors import FormatError, LibraryError, UsageError
-from scenecol.fingerprints import fingerprint
 from scenecol.library import Library, StoredFilm
-from scenecol.library.store import Names
+from scenecol.library.film import intact
+from scenecol.library.names import Names
+from scenecol.library.revisions import PARTS
+from scenecol.library.sources import film_in
 from scenecol.material import KEYFRAME_SHORT_SIDE
 from scenecol.media.film import Film
 from scenecol.media.pictures import inside_bars, pictures_at, to_jpeg
@@ -63,7 +64,7 @@ class Searcher:
     ) -> None:
         self._library = Library(library)
         self._segmenter, self._model_hash = Segmenter(model, device), model_hash(model)
-        self._films = self._library.films()
+        self._films = intact(self._library.films())
         if not self._films:
             raise LibraryError(
                 f"{self._library.folder}: holds no film. Add some with `scenecol ingest`."
@@ -100,7 +101,7 @@ class Searcher:
     def _like_moment(self, name: str, seconds: float, count: int) -> list[Hit]:
         """A stored film needs no file. Any other is decoded at that time."""
         is_file = os.path.isfile(name)  # noqa: PTH113
-        stored = self._names.find(fingerprint(Path(name)) if is_file else name)
+        stored = film_in(Path(name), self._films) if is_file else self._names.find(name)
         if stored:
             _check_within(name, seconds, stored.duration)
             places = self._places(stored)
@@ -154,9 +155,7 @@ class Searcher:
             ]
             return np.array(places, PLACE)
 
-        # An import can give a stored film better times, or more for the model to read.
-        held = zlib.crc32(ascii([film.duration, film.has_picture, *film.features]).encode())
-        return film.embeddings(f"scenes-{self._model_hash}-{held:08x}", segment)
+        return film.embeddings(f"scenes-{self._model_hash}", segment, PARTS)
 
     @cached_property
     def _names(self) -> Names:

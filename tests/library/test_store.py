@@ -37,7 +37,7 @@ def test_a_library_of_version_1_opens(old):
 
 
 @pytest.mark.parametrize("name", sorted(path.name for path in VERSION_1.rglob("*.json")))
-def test_newer_and_damaged_files_are_named(old, name):
+def test_newer_and_damaged_files_are_named(old, name, caplog):
     [path] = old.rglob(name)
     record = json.loads(path.read_text())
     path.write_text(json.dumps(record | {"version": 2}))
@@ -45,8 +45,12 @@ def test_newer_and_damaged_files_are_named(old, name):
         read_all(old)
     if name != store.MARKER:
         path.write_text(json.dumps({"format": record["format"], "version": 1}))
-        with pytest.raises((FormatError, LibraryError), match=name):
+        try:
             read_all(old)
+            message = caplog.text
+        except LibraryError as error:
+            message = str(error)
+        assert f"{name}: is " in message and "damaged" in message and "elete" not in message
 
 
 def test_a_pickled_array_is_not_loaded(old):
@@ -59,8 +63,8 @@ def test_a_pickled_array_is_not_loaded(old):
 def test_a_film_s_name_cannot_lead_out_of_an_output_folder(old, relpath):
     [path] = old.rglob("film.json")
     path.write_text(json.dumps(json.loads(path.read_text()) | {"relpath": relpath}))
-    with pytest.raises(LibraryError, match="damaged"):
-        Library(old).films()
+    library = Library(old)
+    assert library.films() == [] and "film.json: is missing or damaged" in library.damaged[0]
 
 
 def test_embeddings_are_kept_for_each_encoder_and_shared_by_its_projections(old):

@@ -1,0 +1,66 @@
+"""Find a library's films by whatever a user may call them."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from scenecol.errors import LibraryError
+from scenecol.library.film import StoredFilm
+
+ID_DIGITS_IN_NAME = 8
+
+
+def folded(name: str) -> str:
+    """One spelling for any letter case, either slash, and macOS's way of writing accents."""
+    name = unicodedata.normalize("NFC", name).casefold().replace("\\", "/")
+    return re.sub(r"^(\./)+", "", name)
+
+
+def give_unique_names(films: Sequence[StoredFilm]) -> None:
+    """Namesakes get part of their id added. A displaced film leaves the plain name to another."""
+    uses = Counter(folded(film.name) for film in films)
+    present = Counter(folded(film.name) for film in films if not film.is_displaced)
+    for film in films:
+        if (uses if film.is_displaced else present)[folded(film.name)] > 1:
+            film.name = _name_with(film, film.id)
+
+
+def _name_with(film: StoredFilm, film_id: str) -> str:
+    return f"{film.relpath.stem}-{film_id[:ID_DIGITS_IN_NAME]}"
+
+
+class Names:
+    """A name fits the films that it names most exactly."""
+
+    def __init__(self, films: Sequence[StoredFilm]) -> None:
+        # From the most exact: an id or a listed name, then a file, then what is left.
+        self._ranks: list[dict[str, list[StoredFilm]]] = [{}, {}, {}]
+        for film in films:
+            relpath, source = film.relpath, film.source
+            paths = [source, relpath, relpath.with_suffix("")]
+            of_file = [relpath.name, relpath.stem, *map(str, paths)]
+            ids = [film.id, *film.identity.former_ids]
+            looser = [*ids, *(_name_with(film, film_id) for film_id in ids)]
+            looser += ["/".join(source.parts[at:]) for at in range(1, len(source.parts) - 1)]
+            if film.is_displaced:
+                of_file, looser = [], looser + of_file
+            exact = [film.id, film.name]
+            for rank, aliases in zip(self._ranks, [exact, of_file, looser], strict=True):
+                for alias in set(map(folded, aliases)):
+                    rank.setdefault(alias, []).append(film)
+
+    def fitting(self, name: str) -> list[StoredFilm]:
+        alias = folded(name)
+        return next((rank[alias] for rank in self._ranks if alias in rank), [])
+
+    def find(self, name: str) -> StoredFilm | None:
+        matches = self.fitting(name)
+        if len(matches) > 1:
+            choices = ", ".join(f"{film.name} ({film.source})" for film in matches)
+            raise LibraryError(f"{name}: fits {len(matches)} films. Name one of: {choices}.")
+        return matches[0] if matches else None
+
+    def resolve(self, names: Iterable[str]) -> set[str]:
+        """The ids of the films that fit these names, and the names that fit none."""
+        return {member for name in names for member in [f.id for f in self.fitting(name)] or [name]}
