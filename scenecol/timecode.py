@@ -8,7 +8,10 @@ from scenecol.errors import FormatError
 _NUMBER = r"(?:\d{1,12}(?:[.,]\d{0,18})?|[.,]\d{1,18})"
 _CLOCK = re.compile(r"(?:(\d{1,6}):)?(\d{1,6}):([0-5]?\d(?:[.,]\d{1,18})?)")
 _UNITS = re.compile(
-    rf"(?:({_NUMBER}) ?h ?)?(?:({_NUMBER}) ?m(?:in)? ?)?(?:({_NUMBER}) ?(?:s|sec)?)?", re.IGNORECASE
+    rf"(?:({_NUMBER}) ?h(?:ours?|rs?)? ?)?"
+    rf"(?:({_NUMBER}) ?(?:m(?:inutes?|ins?)? ?|(?(1)$|(?!))))?"  # 1h30 is an hour and a half
+    rf"(?:({_NUMBER}) ?(?:s(?:econds?|ecs?)?)?)?",
+    re.IGNORECASE,
 )
 TIMECODE = re.compile(r"(\d{1,2})[:;]([0-5]\d)[:;]([0-5]\d)([:;])(\d{2,3})")
 DROPPED_LABELS = {Fraction(30000, 1001): 2, Fraction(60000, 1001): 4}

@@ -1,105 +1,143 @@
 """Open a list and hand it to the reader of its format."""
 
+import codecs
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import Element
 
-from scenecol.errors import FormatError
+from scenecol.errors import FilmError, FormatError
 from scenecol.export import (
-    columns,
     edl,
     fcpxml,
     ffmetadata,
+    ffprobe,
+    foreign,
     matroska,
     ogm,
     otio,
     podcast,
     qpfile,
-    typed,
     vmap,
     webvtt,
+    xmeml,
     xmltext,
 )
 from scenecol.export.listing import MAX_ENTRIES, Entry, tidy_number
+from scenecol.export.ruler import Ruler
 from scenecol.export.targets import MUXERS
+from scenecol.export.typed import columns, entries
 from scenecol.records import from_record
+from scenecol.text import decode, read_bytes
 from scenecol.timeline import Segmentation
 
 MAX_LIST_BYTES = 32 * 1024**2
 MAX_PIECES = 2_000_000
-FILM_SUFFIXES = {*MUXERS, "ogv", "ogm", "avi", "wmv", "mka", "m4a", "m4b"}
+HEAD_BYTES = 4096
 
-_XML_READERS = {"chapters": matroska.read, "fcpxml": fcpxml.read, "vmap": vmap.read}
-_SIGNED_READERS = [(m.SIGNATURE, m.read) for m in (ffmetadata, webvtt, ogm, edl, qpfile)]
+Content = Segmentation | Iterable[Entry]
+
+_CODE_FENCE = re.compile(r"^```\w*[ \t]*$", re.MULTILINE)
 
 
-def load(path: Path, prefer_frames: bool = False) -> Segmentation | list[Entry]:
+def load(path: Path, ruler: Ruler | None, for_shots: bool = False) -> Segmentation | list[Entry]:
     """Tell a file's format by what it holds, since people name their lists freely."""
-    if path.suffix[1:].lower() in FILM_SUFFIXES:
-        from scenecol.media.remux import read_chapters
-
-        content: Segmentation | Iterable[Entry] = [
-            Entry(f"chapter {number}", f"{start:.9f}", title=title)
-            for number, (start, _, title) in enumerate(read_chapters(path), 1)
-        ]
-    else:
-        content = _parse(_text(path), path, prefer_frames)
-    if isinstance(content, Segmentation):
-        return content
+    path = fcpxml.document(path)
     try:
-        entries = list(islice(content, MAX_ENTRIES + 1))
+        content: Content | None = _chapters_of_film(path)
+        if content is None:
+            content = _parse(read_bytes(path, MAX_LIST_BYTES), path, ruler, for_shots)
+        if isinstance(content, Segmentation):
+            return content
+        found = list(islice(content, MAX_ENTRIES + 1))
     except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
         raise FormatError(f"a field is missing or misshapen ({error}). Mend it.") from error
-    if not entries:
+    except RecursionError as error:
+        raise FormatError("is nested too deeply. Give a flatter list.") from error
+    if not found:
         raise FormatError("lists no chapter. Give a chapter file, or a time on each line.")
-    if len(entries) > MAX_ENTRIES:
+    if len(found) > MAX_ENTRIES:
         raise FormatError(f"has over {MAX_ENTRIES:,} entries, the limit for a list. Split it.")
-    return [e._replace(start=tidy_number(e.start), end=tidy_number(e.end)) for e in entries]
+    return [e._replace(start=tidy_number(e.start), end=tidy_number(e.end)) for e in found]
 
 
-def _text(path: Path) -> str:
+def _chapters_of_film(path: Path) -> list[Entry] | None:
+    """None means that the file is no film."""
+    head = b""
+    if path.is_file():  # a pipe can be read only once
+        with suppress(OSError), path.open("rb") as file:
+            head = file.read(HEAD_BYTES)
+    foreign.refuse_binary(head)
+    if b"\0" not in head or head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return None
+    from scenecol.media.remux import read_chapters
+
     try:
-        if path.stat().st_size > MAX_LIST_BYTES:
-            raise FormatError(
-                f"is over {MAX_LIST_BYTES >> 20} MiB, the limit for a list. Split it."
-            )
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(MAX_LIST_BYTES)
-    except OSError as error:
-        raise FormatError(f"cannot be read ({error.strerror}). Check the path.") from error
-    except UnicodeDecodeError as error:
-        raise FormatError("is not UTF-8 text. Save it as UTF-8.") from error
-    if sum(map(text.count, "\n<[{")) > MAX_PIECES:
+        chapters = read_chapters(path)
+    except FilmError:
+        if path.suffix[1:].lower() in MUXERS:
+            raise
+        return None
+    return [
+        Entry(f"chapter {number}", f"{start:.9f}", title=title)
+        for number, (start, _, title) in enumerate(chapters, 1)
+    ]
+
+
+def _parse(data: bytes, path: Path, ruler: Ruler | None, for_shots: bool) -> Content:
+    if sum(map(data.count, b"<[{")) + max(map(data.count, b"\r\n")) > MAX_PIECES:
         raise FormatError(
             f"has over {MAX_PIECES:,} lines and brackets, the limit for a list. Split it."
         )
-    return text
+    if xmltext.declares_code_page(data):
+        return _from_xml(xmltext.parse(data), ruler, for_shots)
+    text = _CODE_FENCE.sub("", decode(data, path))
+    foreign.refuse_text(text, path)
+    if re.match(r"\s*<[?!a-zA-Z]", text):
+        return _from_xml(xmltext.parse(text), ruler, for_shots)
+    if re.match(r"\s*(\{(?!\d)|\[\s*[{\[])", text):
+        return _from_json(text, path, ruler, for_shots)
+
+    readers: dict[re.Pattern[str], Callable[[str], Iterable[Entry]]] = {
+        edl.SIGNATURE: partial(edl.read, ruler=ruler, prefer_cuts=for_shots),
+        webvtt.SIGNATURE: partial(webvtt.read, ruler=ruler),
+        **{module.SIGNATURE: module.read for module in (ffmetadata, ffprobe, ogm, qpfile)},
+    }
+    # A title may quote another format, so the signature or header that comes first decides.
+    found = {match.start(): read for sign, read in readers.items() if (match := sign.search(text))}
+    header = columns.find_header(text)
+    if header and (not found or header.number <= text.count("\n", 0, min(found))):
+        return columns.read(text, header, ruler, for_shots)
+    return found[min(found)](text) if found else entries.read(text, ruler)
 
 
-def _parse(text: str, path: Path, prefer_frames: bool) -> Segmentation | Iterable[Entry]:
-    if re.match(r"\s*<", text):
-        root = xmltext.parse(text)
-        if root.tag not in _XML_READERS:
-            raise FormatError(f"<{root.tag[:40]}> holds no chapters. Give Matroska XML or FCPXML.")
-        return _XML_READERS[root.tag](root)
-    if re.match(r"\s*\{", text):
-        record = _json(text)
-        if "chapters" in record:
-            return podcast.read(record)
-        return otio.read(record) if "OTIO_SCHEMA" in record else from_record(record, path)
-    # A title may quote another format, so the signature that comes first decides.
-    found = {m.start(): read for sign, read in _SIGNED_READERS if (m := sign.search(text))}
-    table = columns.read(text[: min(found, default=None)], prefer_frames)
-    if found and not table:
-        return found[min(found)](text)
-    return columns.read(text, prefer_frames) or typed.read(text)
+def _from_xml(root: Element, ruler: Ruler | None, for_shots: bool) -> Iterable[Entry]:
+    match root.tag:
+        case "chapters":
+            return matroska.read(root)
+        case "vmap":
+            return vmap.read(root)
+        case "fcpxml":
+            return fcpxml.read(root, ruler, for_shots)
+        case "xmeml":
+            return xmeml.read(root, ruler, for_shots)
+    raise FormatError(f"<{root.tag[:40]}> holds no chapters. Give Matroska's or an editor's XML.")
 
 
-def _json(text: str) -> dict[str, Any]:
+def _from_json(text: str, path: Path, ruler: Ruler | None, for_shots: bool) -> Content:
     try:
-        return json.loads(text)
+        record: Any = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise FormatError(f"is not valid JSON ({error}). Mend it.") from error
+    if isinstance(record, list):
+        return podcast.read(record)
+    if "chapters" in record or "extractor" in record or "streams" in record:
+        return podcast.read(record.get("chapters") or [])
+    if "OTIO_SCHEMA" in record:
+        return otio.read(record, ruler, for_shots)
+    return from_record(record, path)

@@ -8,6 +8,8 @@ from scenecol.export.listing import Entry, Listing, bad_line
 
 SIGNATURE = re.compile(r"^(;FFMETADATA|\[CHAPTER\])", re.IGNORECASE | re.MULTILINE)
 _LINE = re.compile(r"((?:[^\\\n]|\\.?)*+)\n?", re.DOTALL)
+# `ffprobe -show_chapters` prints the same sections, with two keys of its own.
+_FFPROBE_KEYS = {"time_base": "timebase", "tag:title": "title"}
 
 
 def render(listing: Listing) -> str:
@@ -28,7 +30,8 @@ def read(text: str) -> Iterator[Entry]:
         if key.strip().startswith("["):
             sections.append((number, key.strip().upper(), {}))
         else:
-            sections[-1][2][key.strip().lower()] = re.sub(r"(?s)\\(.)", r"\1", value)
+            key = key.strip().lower()
+            sections[-1][2][_FFPROBE_KEYS.get(key, key)] = re.sub(r"(?s)\\(.)", r"\1", value)
         number += 1 + line.count("\n")
     for number, name, fields in sections:
         if name == "[CHAPTER]":

@@ -37,7 +37,7 @@ def read_list(path: Path, ruler: Ruler) -> Segmentation | list[Mark]:
     Our JSON comes back whole, with its shots and scores, on the frames of this film.
     """
     with _naming(path):
-        content = load(path)
+        content = load(path, ruler)
         if isinstance(content, Segmentation):
             return retime(content, ruler)
         return _marks(content, _on_its_clock(content, ruler, path), path)
@@ -68,7 +68,7 @@ def read_transitions(path: Path, ruler: Ruler | None = None) -> list[Transition]
     Without the film's `ruler`, the list must count in frames, and its range is not checked.
     """
     with _naming(path):
-        content = load(path, prefer_frames=True)
+        content = load(path, ruler, for_shots=True)
         if isinstance(content, Segmentation):
             return (retime(content, ruler) if ruler else content).transitions
         ruler = ruler and _on_its_clock(content, ruler, path)

@@ -23,13 +23,18 @@ def render(listing: Listing) -> str:
 
 def read(root: Element) -> Iterator[Entry]:
     """Read the top-level chapters that a player would list from the default edition."""
-    edition = root.find("editionentry[editionflagdefault='1']")
-    for atom in root.findall("editionentry[1]/*") if edition is None else edition:
-        hidden = atom.findtext("chapterflaghidden") == "1"
-        if atom.tag == "chapteratom" and not hidden and atom.findtext("chapterflagenabled") != "0":
-            yield Entry(
-                atom.attrib["place"],
-                atom.findtext("chaptertimestart", ""),
-                atom.findtext("chaptertimeend", ""),
-                atom.findtext("chapterdisplay/chapterstring", ""),
-            )
+    editions = root.findall("editionentry")
+    defaults = [edition for edition in editions if _flag(edition, "editionflagdefault")]
+    for edition in (defaults or editions)[:1]:
+        for atom in edition.iterfind("chapteratom"):
+            if _flag(atom, "chapterflagenabled", True) and not _flag(atom, "chapterflaghidden"):
+                yield Entry(
+                    atom.attrib["place"],
+                    atom.findtext("chaptertimestart", ""),
+                    atom.findtext("chaptertimeend", ""),
+                    atom.findtext("chapterdisplay/chapterstring", ""),
+                )
+
+
+def _flag(parent: Element, name: str, default: bool = False) -> bool:
+    return bool(int(parent.findtext(name, "").strip() or default))

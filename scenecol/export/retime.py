@@ -14,8 +14,8 @@ LENGTH_SLACK_SECONDS = 1.0
 
 def retime(stated: Segmentation, ruler: Ruler) -> Segmentation:
     """Put each cut on the film's frame for its time. A shot that is left no frame is dropped."""
-    slowest = min(stated.video.frame_rate, ruler.video.frame_rate)
-    if abs(stated.duration - ruler.duration) > LENGTH_SLACK_SECONDS + 1 / max(slowest, 1):
+    slowest = float(min(stated.video.frame_rate, ruler.video.frame_rate))
+    if abs(stated.duration - ruler.duration) > LENGTH_SLACK_SECONDS + 1 / max(slowest, 1.0):
         raise FormatError(
             f"describes a film of {format_time(stated.duration)}, but this one lasts "
             f"{format_time(ruler.duration)}. Give the list that belongs to it."
@@ -30,7 +30,7 @@ def retime(stated: Segmentation, ruler: Ruler) -> Segmentation:
 
     spans = list(pairwise([*frames, ruler.frame_count]))
     kept = [index for index, (first, stop) in enumerate(spans) if first < stop]
-    stretch = float(ruler.video.frame_rate / max(stated.video.frame_rate, 1))
+    stretch = float(ruler.video.frame_rate / stated.video.frame_rate)
     shots = []
     for index in kept:
         shot, (first, stop) = stated.shots[index], spans[index]

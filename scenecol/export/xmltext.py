@@ -1,5 +1,6 @@
 """XML in and out, for the formats that are built on it."""
 
+import re
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 from xml.parsers import expat
@@ -13,7 +14,12 @@ def to_text(root: Element, doctype: str = "") -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{doctype}{body}\n'
 
 
-def parse(text: str) -> Element:
+def declares_code_page(data: bytes) -> bool:
+    """Such a file goes to the parser as bytes. `UTF-8` outlives a save in another encoding."""
+    return re.match(rb"<\?xml[^>]{0,40}encoding=.(?!utf)", data, re.IGNORECASE) is not None
+
+
+def parse(text: str | bytes) -> Element:
     """Parse with lower-case names, no prefixes, and each element's `place`. Refuse entities."""
     builder, parser = ElementTree.TreeBuilder(), expat.ParserCreate()
 
@@ -33,11 +39,18 @@ def parse(text: str) -> Element:
     parser.EndElementHandler = lambda tag: builder.end(local(tag))
     parser.CharacterDataHandler = builder.data
     parser.EntityDeclHandler = parser.SkippedEntityHandler = refuse_entity
-    body = text.lstrip()  # blank lines may not precede the declaration, yet they still count
-    declaration, end, rest = body.partition("?>") if body.startswith("<?") else ("", "", body)
     try:
-        parser.Parse(declaration + end + text[: len(text) - len(body)] + rest, True)
+        parser.Parse(_declaration_first(text) if isinstance(text, str) else text, True)
     except expat.ExpatError as error:
         cause = expat.ErrorString(error.code)
         raise bad_line(error.lineno, f"the XML is broken ({cause}). Mend it.") from error
+    except (LookupError, ValueError) as error:
+        raise bad_line(1, "declares an encoding that cannot be read. Save it as UTF-8.") from error
     return builder.close()
+
+
+def _declaration_first(text: str) -> str:
+    """Blank lines may not precede the declaration, yet they still count."""
+    body = text.lstrip()
+    declaration, end, rest = body.partition("?>") if body.startswith("<?") else ("", "", body)
+    return declaration + end + text[: len(text) - len(body)] + rest

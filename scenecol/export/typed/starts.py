@@ -1,0 +1,140 @@
+"""From the times in a typed list or a table to starts, by what their heading says of them."""
+
+import re
+from itertools import accumulate
+
+from scenecol.errors import FormatError
+from scenecol.export.listing import WHOLE_NUMBER, Entry, Unit, tidy_number
+from scenecol.export.ruler import Ruler, is_timecode
+from scenecol.export.typed.headings import Heading
+from scenecol.export.typed.notation import count_rows, rough_value
+from scenecol.timecode import parse_time, parse_timecode
+
+TOTAL = re.compile(
+    r"\W*(total|sum|summe|gesamt|(total )?(length|duration|run(ning)? ?time|time))\W*",
+    re.IGNORECASE,
+)
+# Stated lengths are rounded, so their sum misses the film's length by up to this much.
+SLACK_SECONDS_EACH = 1.0
+
+_BARE_NUMBER = re.compile(r"\d+([.,]\d+)?")
+_DOTTED_CLOCK = re.compile(r"\d{1,3}\.[0-5]\d")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_ENTRY_UNITS: dict[str, Unit] = {"": "unknown", "frames": "frames", "milliseconds": "milliseconds"}
+
+
+def as_starts(entries: list[Entry], heading: Heading, ruler: Ruler | None) -> list[Entry]:
+    if heading.role == "length" and entries and TOTAL.fullmatch(entries[-1].title):
+        entries = entries[:-1]
+    if not entries:
+        return []
+    _refuse_other_readings(entries, heading, ruler)
+    unit = _ENTRY_UNITS.get(heading.unit, "seconds")
+    entries = [
+        entry._replace(start=spell(entry.place, entry.start, heading.unit), unit=unit)
+        for entry in entries
+    ]
+    if heading.role == "length":
+        return _from_lengths(entries, ruler)
+    if heading.role == "end":
+        return _from_ends(entries)
+    return entries
+
+
+def spell(place: str, text: str, unit: str) -> str:
+    """Write a time so that it means the same without its heading."""
+    text = tidy_number(text)
+    if unit in ("mm:ss", "hh:mm") and _DOTTED_CLOCK.fullmatch(text):
+        text = text.replace(".", ":")
+    if unit in ("hh:mm", "hours") and text.count(":") == 1:
+        return f"{text}:00"
+    if unit == "mm:ss:ff" and text.count(":") == 2:
+        return f"00:{text.zfill(8)}"
+    if not _BARE_NUMBER.fullmatch(text) or rough_value(text) == 0:
+        return text
+    if unit in ("other", "mm:ss", "hh:mm", "mm:ss:ff"):
+        raise FormatError(
+            f"{place}: the heading leaves open what {text} counts. Name seconds or frames in it."
+        )
+    if unit == "milliseconds" and _THOUSANDS.fullmatch(text) and not text.startswith("0"):
+        raise FormatError(f"{place}: {text} may hold a thousands separator. Leave that out.")
+    return text + {"minutes": "m", "hours": "h"}.get(unit, "")
+
+
+def refuse_lengths(entries: list[Entry], ruler: Ruler | None) -> None:
+    """A track list gives each title's length where a chapter list gives its start."""
+    values = [rough_value(entry.start) for entry in entries]
+    if ruler and len(values) > 1 and values[0] and _fill_the_film(values, ruler):
+        raise FormatError(
+            f"{entries[0].place}: the times add up to the film's length, so they may be durations. "
+            "Head them with `duration` or `start`."
+        )
+
+
+def _fill_the_film(lengths: list[float], ruler: Ruler) -> bool:
+    return abs(sum(lengths) - ruler.duration) <= SLACK_SECONDS_EACH * len(lengths)
+
+
+def _refuse_other_readings(entries: list[Entry], heading: Heading, ruler: Ruler | None) -> None:
+    if not all(entry.title for entry in entries) or heading.unit not in ("", "time"):
+        return
+    times = [entry.start for entry in entries]
+    if heading == Heading() and count_rows(times) and not entries[0].end:
+        raise FormatError(
+            f"{entries[0].place}: {times[0]}, {times[1]} and so on seem to number the rows. "
+            "Give each a time, or put the line `seconds` or `minutes` at the top."
+        )
+    # As seconds, times that fit the film as minutes would all lie in its first sixtieth.
+    if ruler and len(times) > 1 and all(map(_DOTTED_CLOCK.fullmatch, times)):
+        last = times[-1].replace(".", ":")
+        if parse_time(last) < ruler.duration and not times[-1].endswith(".00"):
+            raise FormatError(
+                f"{entries[-1].place}: {times[-1]} may be seconds, or mean {last}. "
+                "Write a colon, or put the line `seconds` at the top."
+            )
+
+
+def _from_ends(entries: list[Entry]) -> list[Entry]:
+    if entries[0].unit == "frames":
+        raise FormatError(
+            f"{entries[0].place}: a last frame may lie before or after its cut. Give the starts."
+        )
+    starts = ["0", *(entry.start for entry in entries[:-1])]
+    return [
+        entry._replace(start=start, end=entry.start)
+        for entry, start in zip(entries, starts, strict=True)
+    ]
+
+
+def _from_lengths(entries: list[Entry], ruler: Ruler | None) -> list[Entry]:
+    last = entries[-1]
+    lengths = [_length(entry, ruler) for entry in (entries if last.start else entries[:-1])]
+    unit = last.unit
+    if unit == "unknown":
+        are_bare = all(_BARE_NUMBER.fullmatch(entry.start) for entry in entries[:-1])
+        if are_bare and not (ruler and _fill_the_film(lengths, ruler)):
+            raise FormatError(
+                f"{entries[0].place}: as seconds, the durations do not fill the film. "
+                "Name their unit, as in `Duration (s)`."
+            )
+        unit = "seconds"
+    if is_timecode(entries[0].start):
+        unit = "edit"
+    edges = [f"{edge:.9f}".rstrip("0").rstrip(".") for edge in accumulate(lengths, initial=0.0)]
+    return [
+        entry._replace(start=start, end=end, unit=unit)
+        for entry, start, end in zip(entries, edges, [*edges[1:], ""], strict=False)
+    ]
+
+
+def _length(entry: Entry, ruler: Ruler | None) -> float:
+    try:
+        if ruler and is_timecode(entry.start):
+            rate = ruler.video.frame_rate
+            return float(parse_timecode(entry.start, rate) / rate)
+        if entry.unit == "frames" and not WHOLE_NUMBER.fullmatch(entry.start):
+            raise FormatError(f"{entry.start[:40]!r} is no count of frames. Give a whole number.")
+        in_milliseconds = entry.unit == "milliseconds" and not _BARE_NUMBER.fullmatch(entry.start)
+        return parse_time(entry.start) * (1000 if in_milliseconds else 1)
+    except FormatError as error:
+        raise FormatError(f"{entry.place}: {error}") from error
