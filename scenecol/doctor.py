@@ -3,7 +3,6 @@
 import importlib.metadata
 import platform
 import shutil
-import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import NamedTuple
 
 from scenecol import __version__, files
 from scenecol.errors import OutputError, ScenecolError
+from scenecol.threads import in_own_thread
 
 REINSTALL = "Install scenecol again, in a new virtual environment."
 
@@ -34,7 +34,7 @@ def examine(model: Path | None = None) -> Iterator[Finding]:
     }
     for subject, check in checks.items():
         try:
-            yield Finding(subject, True, check())
+            yield Finding(subject, True, in_own_thread(check)())
         except ScenecolError as error:
             yield Finding(subject, False, str(error))
         except (ImportError, OSError) as error:
@@ -57,15 +57,15 @@ def _decoder() -> str:
 def _device() -> str:
     import torch
 
-    from scenecol.models.devices import pick_device
+    from scenecol.models.devices import pick_device, usable_gpus
 
     device = pick_device()
     if device.type == "cuda":
-        return ", ".join(map(torch.cuda.get_device_name, range(torch.cuda.device_count())))
+        return ", ".join(map(torch.cuda.get_device_name, usable_gpus()))
     if device.type == "cpu" and shutil.which("nvidia-smi"):
         return (
             "cpu, though NVIDIA's tools are installed. To use a GPU, install a build of torch "
-            "for the CUDA version that nvidia-smi shows."
+            "for your card, and for the CUDA version that nvidia-smi shows."
         )
     return device.type
 
@@ -73,14 +73,14 @@ def _device() -> str:
 def _faiss() -> str:
     from scenecol import neighbours
 
-    return f"{neighbours.faiss.__version__}, {neighbours.gpu_count()} GPUs"
+    return f"{neighbours.faiss_version()}, {neighbours.gpu_count()} GPUs"
 
 
 def _cache() -> str:
     folder = files.cache_folder()
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
+        files.try_writing_in(folder)
     except OSError as error:
         raise OutputError(
             f"{folder}: cannot be written ({error.strerror}). Set SCENECOL_CACHE to another folder."

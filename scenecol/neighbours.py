@@ -3,9 +3,10 @@
 from functools import cache
 from typing import Any, Literal
 
-import faiss
 import numpy as np
 from numpy.typing import NDArray
+
+from scenecol.processes import apart_from_torch
 
 NO_NEIGHBOUR = -1
 # A block is ranked in full, so on a CPU small ones waste least. A GPU is limited by launches.
@@ -15,11 +16,22 @@ GPU_BLOCK_SHOTS = 512
 MAX_WINDOW_SHOTS = 512
 
 
+@apart_from_torch
+def faiss_version() -> str:
+    import faiss
+
+    return faiss.__version__
+
+
+@apart_from_torch
 def gpu_count() -> int:
     """How many GPUs FAISS can use. It is 0 with faiss-cpu."""
+    import faiss
+
     return faiss.get_num_gpus()
 
 
+@apart_from_torch
 def nearest(
     queries: NDArray[np.floating],
     points: NDArray[np.floating],
@@ -32,10 +44,13 @@ def nearest(
         (queries, count) squared distances or inner products, and the points' row numbers.
         With fewer than `count` points, there are as many columns as points.
     """
+    import faiss
+
     kind = {"l2": faiss.METRIC_L2, "inner_product": faiss.METRIC_INNER_PRODUCT}[metric]
     return faiss.knn(_rows(queries), _rows(points), min(count, len(points)), kind)
 
 
+@apart_from_torch
 def nearest_in_window(
     embeddings: NDArray[np.floating], window: int, count: int, gpu: int | None = None
 ) -> NDArray[np.int32]:
@@ -51,6 +66,8 @@ def nearest_in_window(
     Returns:
         (shots, count) shot numbers, best first, padded with NO_NEIGHBOUR. None is the shot itself.
     """
+    import faiss
+
     rows = _rows(embeddings)
     index: faiss.Index = faiss.IndexFlatIP(rows.shape[1])
     block = CPU_BLOCK_SHOTS
@@ -76,6 +93,8 @@ def _rows(array: NDArray[np.floating]) -> NDArray[np.float32]:
 
 @cache
 def _gpu_resources() -> Any:
+    import faiss
+
     resources = faiss.StandardGpuResources()
     resources.setTempMemory(64 * 2**20)  # By default it takes up to 1.5 GB away from training.
     return resources

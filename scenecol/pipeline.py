@@ -12,9 +12,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from scenecol import progress
+from scenecol import progress, threads
 from scenecol.cache import cached
 from scenecol.errors import FormatError, UsageError
 from scenecol.fingerprints import fingerprint
@@ -22,6 +21,7 @@ from scenecol.material import MEL_STEPS_PER_SECOND, Material, decibels
 from scenecol.models.folder import model_hash
 from scenecol.scenes import Selection
 from scenecol.shots.detector import DEFAULT_DETECTOR, Detection, Detector, identify, load_detector
+from scenecol.threads import in_own_thread, one_blas_thread
 from scenecol.timeline import Segmentation, tile_shots
 
 if TYPE_CHECKING:
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 LOUDNESS_SECONDS = 0.5
 
 
+@in_own_thread
 def find_shots(
     film: "Film | str | Path", detector: str | Detector = DEFAULT_DETECTOR
 ) -> tuple[Segmentation, Detection]:
@@ -44,7 +45,7 @@ def find_shots(
     reel = Reel.scan(
         film if isinstance(film, Film) else Film.open(film), finder.density, finder.size
     )
-    with _one_blas_thread():
+    with one_blas_thread():
         detection = finder.detect(reel)
     return _timeline(reel, detection), detection
 
@@ -58,6 +59,7 @@ def detect_shots(
     return cached(Path(path), identify(detector), lambda: find_shots(path, detector)[0])
 
 
+@in_own_thread
 def scan(
     film: "Film | str | Path",
     detector: str | Detector = DEFAULT_DETECTOR,
@@ -80,7 +82,7 @@ def scan(
     if shots is not None:
         finder = Listed(read_transitions(Path(shots), Ruler(film.video, film.times)))
     stopped = threading.Event()
-    with _one_blas_thread(), ThreadPoolExecutor(1) as pool:
+    with one_blas_thread(), ThreadPoolExecutor(1) as pool:
         try:
             listening = pool.submit(log_mel, film, stopped) if sound else None
             reel = Reel.scan(film, finder.density, finder.size, stills=True)
@@ -97,11 +99,6 @@ def scan(
 def extract(path: str | Path, detector: str | Detector = DEFAULT_DETECTOR) -> Material:
     """What `segment` embeds, and so what a library stores."""
     return scan(path, detector)[0]
-
-
-def _one_blas_thread() -> threadpool_limits:
-    """Our own threads fill the cores; NumPy's would only spin between small products."""
-    return threadpool_limits(1, "blas")
 
 
 def _timeline(reel: "Reel", detection: Detection) -> Segmentation:
@@ -135,7 +132,7 @@ class Segmenter:
 
     @property
     def model(self) -> "Model":
-        return self._start_loading(copy_context()).result()
+        return threads.result(self._start_loading(copy_context()))
 
     def segment(
         self,
@@ -173,6 +170,7 @@ class Segmenter:
         settings = self._hash, identify(detector), listed, quick and selection
         return cached(path, settings, compute).select(selection)
 
+    @in_own_thread
     def segment_stored(self, film: "StoredFilm", selection: Selection) -> Segmentation:
         """Find the scenes of a library's film from what is stored."""
         material = film.material
@@ -180,19 +178,21 @@ class Segmenter:
         embeddings = {name: film.embed(encoder, self.device) for name, encoder in encoders.items()}
         return self.model.segment(material, self.device, embeddings).select(selection)
 
+    @in_own_thread
     def _score(
         self, path: Path, detector: str | Detector, shots: str | Path | None
     ) -> Segmentation:
         material, _ = self._scan(path, detector, shots)
         return self.model.segment(material, self.device)
 
+    @in_own_thread
     def _score_quickly(self, path: Path, selection: Selection) -> Segmentation:
         from scenecol.shots.quick import Quick
 
         quick = Quick()
         material, reel = self._scan(path, quick, None)
         rough = self.model.segment(material, self.device)
-        with _one_blas_thread():
+        with one_blas_thread():
             return quick.sharpen(rough, reel, selection)
 
     def _scan(
@@ -221,9 +221,7 @@ class Segmenter:
 
         with self._lock:
             if self._loading is None:
-                pool = ThreadPoolExecutor(1)
-                self._loading = pool.submit(context.run, load)
-                pool.shutdown(wait=False)
+                self._loading = context.run(threads.in_background, load)
         return self._loading
 
 

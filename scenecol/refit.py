@@ -28,10 +28,11 @@ def fit_kernel(
     out, chosen = Path(out), Settings(**settings)
     if out.suffix != ".safetensors":
         raise UsageError(f"{out}: is no name for weights. End it with .safetensors.")
-    files.check_output(out, force)
+    pairs = [(Path(path), Path(shots)) for path, shots in labelled]
+    files.check_output(out, force, [path for pair in pairs for path in pair])
     lists = []
-    for path, shots in labelled:
+    for path, shots in pairs:
         film = Film.open(path)
-        lists.append((film, read_transitions(Path(shots), Ruler(film.video, film.times))))
+        lists.append((film, read_transitions(shots, Ruler(film.video, film.times))))
     scanned = ((Samples(Reel.scan(f, Kernel.density, Kernel.size)), found) for f, found in lists)
     files.write_bytes(out, fit(scanned, chosen))

@@ -7,7 +7,7 @@ import click
 
 from scenecol.cli.console import device_option, quiet_option
 from scenecol.cli.library import batch_options, report
-from scenecol.cli.outputs import output_options
+from scenecol.cli.outputs import exclude_option, output_options
 from scenecol.cli.shots import inputs_argument
 
 model_option = click.option(
@@ -17,6 +17,7 @@ model_option = click.option(
 
 @click.command(epilog="Example: scenecol summarize ~/films --out summaries")
 @inputs_argument
+@exclude_option
 @click.option("--out", required=True, type=Path, metavar="DIR", help="Gets a folder for each film.")
 @click.option(
     "--density",
@@ -41,6 +42,7 @@ def summarize(**options: Any) -> int:
 
 @click.command(epilog="Example: scenecol tag movie.mkv -o tags.json")
 @inputs_argument
+@exclude_option
 @output_options
 @click.option("--no-scenes", is_flag=True, help="Leave out scenes: CSV then has a row a shot.")
 @model_option
@@ -48,6 +50,7 @@ def summarize(**options: Any) -> int:
 @quiet_option
 def tag(
     inputs: tuple[Path, ...],
+    exclude: tuple[str, ...],
     no_scenes: bool,
     model: Path | None,
     device: str | None,
@@ -59,7 +62,7 @@ def tag(
     """
     from scenecol.summary.tags import tag_inputs
 
-    return min(tag_inputs(inputs, outputs, not no_scenes, model, device), 1)
+    return min(tag_inputs(inputs, outputs, not no_scenes, model, device, exclude), 1)
 
 
 @click.command(epilog="Example: scenecol search library movie@12:30 -o alike.html")

@@ -1,13 +1,15 @@
 """How every command meets the terminal: progress, warnings, one-line errors and exit codes."""
 
 import gc
+import glob
 import io
 import logging
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
+from itertools import pairwise
 from typing import TYPE_CHECKING, NoReturn
 
 import click
@@ -84,19 +86,40 @@ def _fail(message: str, status: int) -> NoReturn:
     sys.exit(status)
 
 
+def expanded(words: Sequence[str]) -> list[str]:
+    """Expand `~`, `*` and `?`, which Windows' shells leave to the program.
+
+    Click would also expand the pattern of --exclude, and read `Film [1].mkv` as `Film 1.mkv`.
+    """
+    arguments = []
+    for previous, word in pairwise(["", *words]):
+        if previous == "--exclude":
+            arguments.append(word)
+            continue
+        path = os.path.expanduser(word)  # noqa: PTH111 (it never raises)
+        has_wildcard = "*" in path or "?" in path
+        found = glob.glob(path.replace("[", "[[]"), recursive=True) if has_wildcard else []  # noqa: PTH207
+        arguments += sorted(found) or [path]
+    return arguments
+
+
 def run(command: click.Command) -> None:
     log.handlers = [OneLineHandler()]
     log.setLevel(logging.INFO)
     log.propagate = False
-    if isinstance(sys.stdout, io.TextIOWrapper):  # Every format is UTF-8, whatever the locale.
-        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Printed or saved, a format has the same bytes.
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace", newline="\n")
     # Importing torch makes a million objects that live to the end, and holds the lock that
     # decoding threads need for a moment after each frame.
     gc.set_threshold(200_000)
     sys.setswitchinterval(0.0005)
     try:
         with progress.listening(_progress_bar):
-            status = command.main(standalone_mode=False, help_option_names=["-h", "--help"])
+            status = command.main(
+                expanded(sys.argv[1:]) if sys.platform == "win32" else None,
+                standalone_mode=False,
+                help_option_names=["-h", "--help"],
+            )
     except click.ClickException as error:
         error.show()
         sys.exit(error.exit_code)

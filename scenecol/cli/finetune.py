@@ -63,9 +63,10 @@ def evaluate(
     device: str | None,
 ) -> None:
     """Score a model against a library's labels, as the papers do."""
+    from scenecol.library.paths import stored_paths
     from scenecol.train import evaluation, report
 
-    report.check_outputs(outputs, force)
+    report.check_outputs(outputs, force, stored_paths(library, model))
     result = evaluation.evaluate(library, model, split, device)
     for path in outputs:
         report.write(result, path)

@@ -17,6 +17,7 @@ from scenecol.errors import FilmError, UsageError
 from scenecol.media.container import MAX_PIXELS, open_container, picture_stream
 from scenecol.media.film import Film
 from scenecol.media.reader import PacketReader
+from scenecol.threads import result
 
 Frames = Iterator[tuple[int, av.VideoFrame]]
 
@@ -178,7 +179,7 @@ def decode_in_parallel(
     with ThreadPoolExecutor(workers) as pool:
         try:
             for job in [pool.submit(work) for _ in range(workers)]:
-                job.result()
+                result(job)
         finally:
             stopped.set()
 

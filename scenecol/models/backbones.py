@@ -13,6 +13,8 @@ from torch import nn
 from scenecol import progress
 from scenecol.errors import ModelError
 from scenecol.models.dinov2 import BLOCKS, Dinov2
+from scenecol.models.download import download
+from scenecol.models.randomness import PrivateDraws
 
 DEFAULT_BACKBONE = "vit_small_patch14_dinov2.lvd142m"
 REVISIONS = {
@@ -37,15 +39,12 @@ def pin(name: str) -> str:
     return REVISIONS.get(name) or weights_file(name, "main").parent.name
 
 
-def weights_file(name: str, revision: str, download: bool = True) -> Path:
+def weights_file(name: str, revision: str) -> Path:
     """Find a backbone's weights. The network is used only if they are not on this machine."""
     if folder := os.environ.get(FOLDER_VARIABLE):
         supplied = Path(folder, f"{checked_name(name)}.safetensors")
         if supplied.is_file():
             return supplied
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
-    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     import huggingface_hub as hub
 
     repository = f"timm/{checked_name(name)}"
@@ -57,16 +56,12 @@ def weights_file(name: str, revision: str, download: bool = True) -> Path:
         f"Run `scenecol doctor` once with a network, or save {url} as {name}.safetensors "
         f"in a folder, and set {FOLDER_VARIABLE} to that folder."
     )
-    if not download:
-        raise ModelError(f"The backbone {name} is not on this machine. {advice}")
     try:
         with progress.task(f"Downloading {name}, once"):
-            # Without a network this fails at once, where the download would retry for 23 s.
-            hub.get_hf_file_metadata(url, token=False)
-            return Path(hub.hf_hub_download(repository, WEIGHTS, revision=revision, token=False))
-    except Exception as error:  # The hub passes on the errors of whichever HTTP client it uses.
+            return download(repository, WEIGHTS, revision)
+    except ConnectionError as error:
         raise ModelError(
-            f"The backbone {name} could not be downloaded ({type(error).__name__}). {advice}"
+            f"The backbone {name} could not be downloaded ({error}). {advice}"
         ) from error
 
 
@@ -100,7 +95,9 @@ def frozen_backbone(
     try:
         if name == DEFAULT_BACKBONE:
             return Dinov2(weights, size, device, blocks or BLOCKS)
-        return create_backbone(name, size, weights=weights).eval().requires_grad_(False).to(device)
+        with PrivateDraws():
+            network = create_backbone(name, size, weights=weights)
+        return network.eval().requires_grad_(False).to(device)
     except (SafetensorError, KeyError) as error:
         raise ModelError(
             f"{weights}: does not hold the weights of {name}. Delete it, and it is fetched again."

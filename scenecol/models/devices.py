@@ -1,28 +1,148 @@
 """Where networks run."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import ctypes
+import logging
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache
+from typing import Any, TypeVar
 
 import torch
+from threadpoolctl import ThreadpoolController
 
+from scenecol import threads
+from scenecol.batch import WORKER_VARIABLE
 from scenecol.errors import ModelError, UsageError
 
 Device = torch.device | str | None
+Batch = TypeVar("Batch")
+Value = TypeVar("Value")
+
+# Each of these threads holds a batch's activations.
+MAX_THREADS = 16
+log = logging.getLogger("scenecol")
 
 
 def pick_device(name: Device = None) -> torch.device:
-    """Return the named device, or without a name a GPU if there is one."""
-    gpus = {"cuda": torch.cuda.device_count(), "mps": torch.mps.device_count()}
+    """Return the named device, or without a name a GPU that torch can use, if there is one."""
     if name is None:
-        usable = torch.accelerator.current_accelerator(check_available=True)
-        return usable if usable and usable.type in gpus else torch.device("cpu")
+        return _default_device()
     try:
         device = torch.device(name)
     except RuntimeError as error:
         raise UsageError(f"{name!r} is not a device. Give cpu, cuda, cuda:1 or mps.") from error
-    if device.type != "cpu" and (device.index or 0) >= gpus.get(device.type, 0):
+    if device.type == "cpu":
+        return device
+    gpus = {"cuda": torch.cuda.device_count(), "mps": torch.mps.device_count()}
+    if (device.index or 0) >= gpus.get(device.type, 0):
         raise ModelError(f"This machine has no device {name}. Leave out --device, or give cpu.")
+    if device.type != "cuda":
+        return device
+    if device.index is None and (usable := usable_gpus()):
+        return _choose(usable)
+    if fault := _fault(device.index or 0):
+        raise ModelError(f"{fault} Or give --device cpu.")
     return device
+
+
+def usable_gpus() -> list[int]:
+    """The numbers of the CUDA devices that this build of torch can run on."""
+    return [number for number in range(torch.cuda.device_count()) if not _fault(number)]
+
+
+def _default_device() -> torch.device:
+    accelerator = torch.accelerator.current_accelerator(check_available=True)
+    if accelerator and accelerator.type == "mps":
+        return accelerator
+    if accelerator and accelerator.type == "cuda":
+        if usable := usable_gpus():
+            return _choose(usable)
+        _warn_once(f"{_fault(0)} The CPU is used instead.")
+    return torch.device("cpu")
+
+
+def _choose(usable: Sequence[int]) -> torch.device:
+    """The workers of a batch take the GPUs in turn. Any other process keeps to its current one."""
+    if worker := os.environ.get(WORKER_VARIABLE):
+        return torch.device("cuda", usable[int(worker) % len(usable)])
+    number = torch.cuda.current_device()
+    return torch.device("cuda", number if number in usable else usable[0])
+
+
+def _fault(number: int) -> str | None:
+    """Why a CUDA device cannot be used. Torch itself only warns, and fails at the first kernel."""
+    try:
+        major, minor = torch.cuda.get_device_capability(number)
+    except RuntimeError as error:  # The driver is too old, or a parent used CUDA and then forked.
+        return f"cuda:{number} cannot be started ({str(error).splitlines()[0].rstrip('.')})."
+    builds = torch.cuda.get_arch_list()
+    if torch.version.hip or not builds or any(_runs_on(b, major, minor) for b in builds):
+        return None
+    return (
+        f"This build of torch has no kernels for cuda:{number}, whose compute capability is "
+        f"{major}.{minor}. Install a build that has."
+    )
+
+
+def _runs_on(build: str, major: int, minor: int) -> bool:
+    """CUDA's rules: sm_86 runs on 8.6 to 8.9, compute_86 on any later card too, sm_90a on 9.0."""
+    found = re.fullmatch(r"(sm|compute)_(\d+)(\d)([a-z]?)", build)
+    if not found:
+        return True
+    kind, built, variant = found[1], (int(found[2]), int(found[3])), found[4]
+    if variant == "a":
+        return built == (major, minor)
+    return built <= (major, minor) and (built[0] == major or (kind == "compute" and not variant))
+
+
+@cache
+def _warn_once(message: str) -> None:
+    log.warning(message)
+
+
+def current(device: torch.device) -> AbstractContextManager[Any]:
+    """Make `device` this thread's current one, which seeds, pinned memory and NCCL go by."""
+    return torch.cuda.device(device) if device.type == "cuda" else nullcontext()
+
+
+def map_batches(
+    function: Callable[[Batch], Value], batches: Sequence[Batch], device: torch.device
+) -> Iterator[Value]:
+    """Yield `function` of each batch, in order and without gradients.
+
+    On a CPU each core takes whole batches. Torch would share every operation among the cores,
+    and each of its threads would spin for as long as another had to wait for a busy core.
+    """
+    infer = torch.no_grad()(function)
+    if device.type != "cpu":
+        with current(device):
+            yield from map(infer, batches)
+        return
+    pool = ThreadPoolExecutor(min(torch.get_num_threads(), MAX_THREADS), initializer=_work_alone)
+    try:
+        yield from map(threads.result, [pool.submit(infer, batch) for batch in batches])
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _work_alone() -> None:
+    """Give torch one thread in this thread. `torch.set_num_threads` would affect all new ones."""
+    torch.get_num_threads()  # Torch sets a thread up at its first call.
+    for set_count in _thread_count_setters():
+        set_count(1)
+
+
+@cache
+def _thread_count_setters() -> list[Callable[[int], Any]]:
+    # Microsoft's OpenMP is left out: its count is the whole process's, and torch does not use it.
+    runtimes = ThreadpoolController().select(prefix=["libgomp", "libiomp", "libomp"])
+    setters = [runtime.set_num_threads for runtime in runtimes.lib_controllers]
+    # MKL is linked into torch, where threadpoolctl does not find it.
+    mkl = getattr(ctypes.CDLL(torch._C.__file__), "MKL_Set_Num_Threads_Local", None)
+    return [*setters, mkl] if mkl else setters
 
 
 @contextmanager

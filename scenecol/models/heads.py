@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from scenecol.errors import ModelError
+from scenecol.models.devices import map_batches
 from scenecol.models.encoder import Embeddings, perceptron
 from scenecol.timeline import Shot
 
@@ -79,20 +80,22 @@ class Head(nn.Module):
         columns = zip(*(self.inputs(*example) for example in batch), strict=True)
         return self(*(torch.from_numpy(_stacked(arrays)).to(device) for arrays in columns))
 
-    @torch.no_grad()
     def score(self, film: Any, shot_count: int, modalities: Sequence[str]) -> NDArray[np.float64]:
         """Return a prepared film's probabilities, (shots - 1,)."""
         self.eval()
         shots = np.pad(np.arange(shot_count), self.context - 1, constant_values=OUTSIDE)
-        logits = [torch.zeros(0)]
-        for start in range(0, shot_count - 1, CUTS_AT_ONCE):
+
+        def logits_from(start: int) -> Tensor:
             part = shots[start : start + CUTS_AT_ONCE + 2 * self.context - 1]
             votes = self.run([(film, Stretch(part, modalities))])
             if self.reads_backwards:
                 backwards = self.run([(film, Stretch(part[::-1], modalities, backwards=True))])
                 votes = torch.cat([votes, backwards.flip(-1)])
-            logits.append(votes.mean(dim=(0, 1)).cpu())
-        return torch.cat(logits).double().sigmoid().numpy()
+            return votes.mean(dim=(0, 1)).cpu()
+
+        starts = range(0, shot_count - 1, CUTS_AT_ONCE)
+        logits = map_batches(logits_from, starts, next(self.parameters()).device)
+        return torch.cat([torch.zeros(0), *logits]).double().sigmoid().numpy()
 
 
 def _stacked(arrays: Sequence[Floats]) -> Floats:

@@ -15,11 +15,13 @@ from scenecol.errors import ModalityError, ModelError
 from scenecol.files import write_bytes, write_record
 from scenecol.material import Material
 from scenecol.models import picture, similarity_head, sound, sound_network  # noqa: F401  (kinds)
-from scenecol.models.devices import Device, pick_device
+from scenecol.models.devices import Device, current, pick_device
 from scenecol.models.encoder import Embeddings, Encoder, ImportedFeatures
 from scenecol.models.folder import DESCRIPTION, FORMAT, VERSION, WEIGHTS, describe, locate
 from scenecol.models.heads import Head
+from scenecol.models.randomness import PrivateDraws
 from scenecol.scenes import Selection
+from scenecol.threads import in_own_thread, one_blas_thread
 from scenecol.timeline import Segmentation, Shot
 
 SCORE_DECIMALS = 5
@@ -44,15 +46,19 @@ class Model:
     notes: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
+    @in_own_thread
     def load(cls, folder: Path | str | None = None) -> Self:
         """Read a model's folder, or the model that ships with the package."""
         folder = locate(folder)
         record = describe(folder)
         try:
             head = dict(record["head"])
+            with PrivateDraws():
+                encoders = {name: Encoder.build(**e) for name, e in record["encoders"].items()}
+                built_head = Head.kinds[head.pop("kind")](**head)
             model = cls(
-                {name: Encoder.build(**settings) for name, settings in record["encoders"].items()},
-                Head.kinds[head.pop("kind")](**head),
+                encoders,
+                built_head,
                 float(record["threshold"]),
                 bool(record["any_features"]),
                 tuple(map(str, record["trained_on"])),
@@ -119,21 +125,25 @@ class Model:
         if all(isinstance(encoder, ImportedFeatures) for encoder in self.encoders.values()):
             raise self.cannot_read(source)
 
+    @in_own_thread
     def warm_up(self, device: Device = None) -> None:
         """Load the backbones now, for instance in a thread while a film is decoded."""
-        for encoder in self.encoders.values():
-            encoder.warm_up(pick_device(device))
+        with current(chosen := pick_device(device)):
+            for encoder in self.encoders.values():
+                encoder.warm_up(chosen)
 
     def embed(self, material: Material, device: Device = None) -> dict[str, NDArray[np.float32]]:
         """Return (shots, dim) for each modality that the film has."""
         return {name: e.embed(material, device) for name, e in self.encoders_for(material).items()}
 
+    @in_own_thread
     def score(self, embeddings: Embeddings, shots: Sequence[Shot]) -> NDArray[np.float64]:
         """Return (shots - 1,): the probability that each cut ends a scene."""
         if len(shots) < 2:
             return np.zeros(0)
-        film = self.head.prepare(embeddings, shots)
-        return self.head.score(film, len(shots), list(embeddings)).round(SCORE_DECIMALS)
+        with one_blas_thread():
+            film = self.head.prepare(embeddings, shots)
+            return self.head.score(film, len(shots), list(embeddings)).round(SCORE_DECIMALS)
 
     def segment(
         self, material: Material, device: Device = None, embeddings: Embeddings | None = None

@@ -8,6 +8,7 @@ from torch.nn import functional
 from scenecol.models import backbones
 from scenecol.models.devices import Device, memory_advice, pick_device
 from scenecol.models.picture import standardise
+from scenecol.threads import in_own_thread
 
 BACKBONE = "mobilenetv3_large_100.ra_in1k"
 TRAINED_SIZE = (224, 224)
@@ -18,9 +19,10 @@ BATCH = 8
 class Tagger:
     """Takes (pictures, height, width, 3) uint8 RGB, of any size. It sees best near TRAINED_SIZE."""
 
+    @in_own_thread
     def __init__(self, device: Device = None) -> None:
-        self._device, revision = pick_device(device), backbones.pin(BACKBONE)
-        self._network = backbones.frozen_backbone(BACKBONE, revision, TRAINED_SIZE, self._device)
+        self.device, revision = pick_device(device), backbones.pin(BACKBONE)
+        self._network = backbones.frozen_backbone(BACKBONE, revision, TRAINED_SIZE, self.device)
         weights = load_file(backbones.weights_file(BACKBONE, revision))
         self._classifier = weights["classifier.weight"], weights["classifier.bias"]
 
@@ -30,7 +32,7 @@ class Tagger:
         found = np.zeros((len(pictures), CLASSES), np.float32)
         with memory_advice("Close other programs that use it, or give --device cpu."):
             for first in range(0, len(pictures), BATCH):
-                batch = torch.tensor(pictures[first : first + BATCH], device=self._device)
+                batch = torch.tensor(pictures[first : first + BATCH], device=self.device)
                 vectors = self._network(standardise(batch.permute(0, 3, 1, 2))).cpu()
                 logits = functional.linear(vectors, *self._classifier)
                 found[first : first + BATCH] = logits.softmax(dim=1).numpy()

@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 
 from scenecol import progress
+from scenecol.models.devices import map_batches
 from scenecol.models.tagger import BATCH, Tagger
 from scenecol.shots.classic import Span
 from scenecol.shots.features import Samples
@@ -57,11 +58,15 @@ def tags_at(samples: Samples, indices: list[int]) -> dict[int, set[int]]:
     reel.fetch(frames[indices], stills=True)
     tags: dict[int, set[int]] = {index: set() for index in indices}
     seen = [index for index in indices if frames[index] in reel.stills]
+    batches = [seen[first : first + BATCH] for first in range(0, len(seen), BATCH)]
+    tagger = _tagger()
+
+    def rank(batch: list[int]) -> np.ndarray:
+        pictures = np.array([reel.still(frames[i]).resize(PICTURE_SIZE) for i in batch])
+        return tagger.probabilities(pictures).argsort()[:, -TAG_COUNT:]
+
     with progress.task("Tagging", len(seen)) as advance:
-        for first in range(0, len(seen), BATCH):
-            batch = seen[first : first + BATCH]
-            pictures = np.array([reel.still(frames[i]).resize(PICTURE_SIZE) for i in batch])
-            ranked = _tagger().probabilities(pictures).argsort()[:, -TAG_COUNT:]
+        for batch, ranked in zip(batches, map_batches(rank, batches, tagger.device), strict=True):
             tags.update(zip(batch, map(set, ranked.tolist()), strict=True))
             advance(len(batch))
     return tags

@@ -1,6 +1,7 @@
 """`scenecol summarize`: many films, in workers or on Ray, taking up where a run stopped."""
 
 import logging
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import closing
@@ -15,6 +16,8 @@ from scenecol.library.store import Outcome
 from scenecol.media.find import FoundFilm
 from scenecol.summary import film as summary
 
+# What Finder and Explorer leave in a folder that they have shown.
+BROWSER_FILE = re.compile(r"\.DS_Store|\._.*|\.directory|Thumbs\.db|desktop\.ini")
 log = logging.getLogger("scenecol")
 
 
@@ -34,6 +37,7 @@ def summarize(
     out: str | Path,
     density: str = summary.DEFAULT_DENSITY,
     *,
+    exclude: Sequence[str] = (),
     force: bool = False,
     workers: int | None = None,
     ray: str | None = None,
@@ -42,23 +46,25 @@ def summarize(
 ) -> Outcome:
     """Write a folder in `out` for each film. Without `force`, those that are done are skipped."""
     summary.check_density(density)
-    if device and not ray:
-        from scenecol.models.devices import pick_device
-
-        pick_device(device)
-    films, _ = expand(map(Path, [inputs] if isinstance(inputs, str | Path) else inputs))
-    files.check_writable(Path(out, summary.RECORD))
+    _check_device(device, ray)
+    paths = map(Path, [inputs] if isinstance(inputs, str | Path) else inputs)
+    films, _ = expand(paths, exclude)
+    out = files.real_path(out)
+    files.check_writable(out / summary.RECORD)
     outcome, jobs = Outcome(), []
     with progress.task("Looking for finished summaries", len(films)) as advance:
         for film, name in zip(films, _folder_names(films), strict=True):
-            job = _Job(film.path.absolute(), Path(out, name).absolute(), density, device)
+            job = _Job(film.path.absolute(), out / name, density, device)
             with outcome.surviving():
                 if _is_due(job, force):
                     jobs.append(job)
                 else:
                     outcome.unchanged.append(job.folder.name)
             advance(1)
-    with closing(batch.run(_summarize, jobs, workers, ray, patience)) as results:
+    if workers is None and ray is None:
+        workers = _default_workers(len(jobs), device)
+    gpu = None if device is None else device == "cuda"
+    with closing(batch.run(_summarize, jobs, workers, ray, patience, gpu)) as results:
         for result in results:
             if isinstance(result.error, ModelError | UsageError):  # Each film would meet it.
                 raise result.error
@@ -67,6 +73,29 @@ def summarize(
                     raise result.error
                 (outcome.updated if result.value else outcome.added).append(result.item.folder.name)
     return outcome
+
+
+def _check_device(device: str | None, ray: str | None) -> None:
+    if ray is not None and device and device.startswith("cuda:"):
+        raise UsageError(f"{device}: Ray chooses each film's GPU. Give --device cuda.")
+    if ray is None and device:
+        from scenecol.models.devices import pick_device
+
+        pick_device(device)
+
+
+def _default_workers(films: int, device: str | None) -> int:
+    """One for each core, but no more than the GPUs that they share can hold."""
+    workers = min(batch.core_count(), films)
+    if workers <= batch.WORKERS_PER_GPU or device == "cpu":  # Torch need not be imported.
+        return workers
+    from scenecol.models.devices import pick_device, usable_gpus
+
+    kind = pick_device(device).type
+    if kind == "cpu":
+        return workers
+    gpus = len(usable_gpus()) if kind == "cuda" and device in (None, "cuda") else 1
+    return min(workers, gpus * batch.WORKERS_PER_GPU)
 
 
 def _folder_names(films: Sequence[FoundFilm]) -> list[Path]:
@@ -110,7 +139,7 @@ def _is_due(job: _Job, force: bool) -> bool:
     ours = {summary.RECORD, summary.SHEET, summary.FRAMES} if path.exists() else set()
     frames = (frame.name for frame in job.folder.glob(f"{summary.FRAMES}/*"))
     others = (held - ours) | {name for name in frames if not summary.FRAME_NAME.fullmatch(name)}
-    if strangers := [name for name in others if not (ours and name.startswith("."))]:
+    if strangers := [name for name in others if not (ours and BROWSER_FILE.fullmatch(name))]:
         raise FormatError(
             f"{job.folder}: holds {min(strangers)}, which is no part of a summary. "
             "Move it, or give another --out."

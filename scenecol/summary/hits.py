@@ -14,6 +14,7 @@ from scenecol import files
 from scenecol.errors import UsageError
 from scenecol.export.listing import one_line
 from scenecol.export.table import aligned
+from scenecol.library.paths import stored_paths
 from scenecol.summary.search import Hit, search
 from scenecol.timecode import format_time
 
@@ -32,7 +33,8 @@ def report_search(
         render = {".html": as_page, ".json": as_json}.get(output.suffix.lower())
         if render is None:
             raise UsageError(f"{output}: is no kind of result. End the name with .html or .json.")
-        files.check_output(output, force)
+        queried = [Path(query), Path(query.rpartition("@")[0] or query)]
+        files.check_output(output, force, [*queried, *stored_paths(library, options.get("model"))])
         hits = search(library, query, **options)
         files.write_bytes(output, render(query, hits).encode(errors="replace"))
         log.info(f"Wrote {output}")

@@ -3,7 +3,7 @@
 import difflib
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -17,6 +17,7 @@ from scenecol.errors import LibraryError, UsageError
 from scenecol.library import StoredFilm
 from scenecol.material import KEYFRAME_SHORT_SIDE, KEYFRAMES_PER_SHOT, Material
 from scenecol.scenes import Selection
+from scenecol.threads import in_own_thread
 from scenecol.timeline import Segmentation
 
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ class Class(NamedTuple):
 @cache
 def classes() -> list[Class]:
     """ImageNet's 1,000, in the classifier's order."""
-    rows = (line.split("\t") for line in TABLE.read_text().splitlines()[1:])
+    rows = (line.split("\t") for line in TABLE.read_text("utf-8").splitlines()[1:])
     return [Class(tag, label, terms.split(";")) for _, tag, label, terms in rows]
 
 
@@ -77,8 +78,10 @@ def _tagger(device: str | None) -> "Tagger":
     return Tagger(device)
 
 
+@in_own_thread
 def guess(material: Material, device: str | None = None) -> np.ndarray:
     """(shots, MAX_TAGS) of GUESS: the likeliest classes in any of a shot's keyframes."""
+    from scenecol.models.devices import map_batches
     from scenecol.models.picture import KeyframeEncoder
 
     assert material.keyframes
@@ -88,10 +91,14 @@ def guess(material: Material, device: str | None = None) -> np.ndarray:
         [int(KEYFRAME_SHORT_SIDE * side) for side in stretch], range(KEYFRAMES_PER_SHOT)
     )
     guesses = np.zeros((len(material.timeline.shots), MAX_TAGS), GUESS)
+    tagger = _tagger(device)
+
+    def classify(shot: int) -> np.ndarray:
+        return tagger.probabilities(reader.inputs(material, [shot])[0].permute(0, 2, 3, 1).numpy())
+
     with progress.task("Tagging shots", len(guesses)) as advance:
-        for shot, row in enumerate(guesses):
-            pictures = reader.inputs(material, [shot])[0].permute(0, 2, 3, 1).numpy()
-            probabilities = _tagger(device).probabilities(pictures)
+        classified = map_batches(classify, range(len(guesses)), tagger.device)
+        for row, probabilities in zip(guesses, classified, strict=True):
             row["class"] = np.argsort(-probabilities.max(axis=0))[:MAX_TAGS]
             row["probability"] = probabilities[:, row["class"]].max(axis=0)
             row["keyframe"] = probabilities[:, row["class"]].argmax(axis=0)
@@ -131,6 +138,7 @@ def tag_inputs(
     scenes: bool,
     model: Path | None,
     device: str | None,
+    exclude: Sequence[str] = (),
 ) -> int:
     """Tag files, folders and libraries, and return how many films failed."""
     segmenter = pipeline.Segmenter(model, device)
@@ -141,7 +149,7 @@ def tag_inputs(
         return with_tags(timeline, guesses)
 
     return dispatch.detect_inputs(
-        inputs, outputs, partial(_tag_file, segmenter, scenes), tag_stored
+        inputs, outputs, partial(_tag_file, segmenter, scenes), tag_stored, exclude=exclude
     )
 
 

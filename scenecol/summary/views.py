@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 
 import numpy as np
-from sklearn.cluster import KMeans
-from sklearn.decomposition import PCA
 
 from scenecol.media.keyframes import bar_free_box
 from scenecol.media.pictures import to_jpeg
 from scenecol.media.reel import Reel
 from scenecol.models.picture import Colour, FrozenBackbone
 from scenecol.summary.candidates import UNCHANGED_BITS, Candidate, differing_bits
+from scenecol.summary.clusters import cluster
 from scenecol.summary.embed import WEIGHTS, embed_pictures
+from scenecol.threads import in_own_thread, one_blas_thread
 
 # Frames nearer than this show one view. Distance is the cosine distance of the network's features,
 # plus twice that of the colours, which the network largely ignores.
@@ -19,10 +19,11 @@ REPEAT_DISTANCE = 0.32
 # Frames of one shot count as nearer, and so do frames with the same hash.
 SAME_SHOT, SAME_HASH = 0.75, 0.5
 POOL = 50
-COMPONENTS = 32
 COLOUR_IN_CLUSTERS = 0.3
 
 
+@in_own_thread
+@one_blas_thread()
 def pick_views(
     reel: Reel, candidates: Sequence[Candidate], count: int, device: str | None = None
 ) -> list[Candidate]:
@@ -60,12 +61,3 @@ def drop_repeats(
         if not is_repeat[frame, kept].any():
             kept.append(frame)
     return np.array(kept), np.bincount(distances[:, kept].argmin(axis=1), weights)
-
-
-def cluster(features: np.ndarray, weights: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the row nearest to the centre of each of `count` clusters, and their weights."""
-    points = PCA(min(COMPONENTS, len(features)), svd_solver="full").fit_transform(features)
-    means = KMeans(count, n_init=4, random_state=0).fit(points, sample_weight=weights)
-    is_member = means.labels_[:, None] == np.unique(means.labels_)
-    off_centre = means.transform(points).min(axis=1, keepdims=True)
-    return np.where(is_member, off_centre, np.inf).argmin(axis=0), weights @ is_member

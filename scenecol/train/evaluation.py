@@ -15,6 +15,7 @@ from scenecol.errors import LibraryError
 from scenecol.library import Library, StoredFilm
 from scenecol.models.devices import Device, pick_device
 from scenecol.models.model import Model
+from scenecol.threads import in_own_thread
 from scenecol.timeline import Segmentation
 
 PAPERS_THRESHOLD = 0.5
@@ -85,6 +86,7 @@ def pooled(films: Sequence[ScoredFilm]) -> tuple[NDArray[np.bool_], NDArray[np.f
     return np.concatenate([f.truth for f in films]), np.concatenate([f.scores for f in films])
 
 
+@in_own_thread
 def evaluate(
     library: str | Path,
     model: Model | str | Path | None = None,

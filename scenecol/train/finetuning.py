@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from threadpoolctl import threadpool_limits
 
 from scenecol import config, metrics, progress
 from scenecol.errors import LibraryError, UsageError
@@ -22,7 +21,9 @@ from scenecol.models.encoder import Encoder, ImportedFeatures
 from scenecol.models.folder import DESCRIPTION, model_hash
 from scenecol.models.heads import Head, MlpHead
 from scenecol.models.model import Model
+from scenecol.models.randomness import seed, training_on
 from scenecol.models.similarity_head import SimilarityHead
+from scenecol.threads import in_own_thread, one_blas_thread
 from scenecol.train import runs
 from scenecol.train.evaluation import embed, labelled_films, readable
 from scenecol.train.examples import LabelledFilm
@@ -39,6 +40,7 @@ THRESHOLD_PRIOR_BOUNDARIES = 20
 log = logging.getLogger("scenecol")
 
 
+@in_own_thread
 def finetune(
     library: str | Path,
     out: str | Path,
@@ -53,7 +55,7 @@ def finetune(
     The same call again resumes. `verdict` says whether the result beats the starting model.
     """
     settings = config.load(Settings, preset, overrides, command="finetune")
-    out, device, store = Path(out), pick_device(device), Library(library)
+    out, device, store = runs.folder(out), pick_device(device), Library(library)
     if model is not None and Path(model).resolve() == out.resolve():
         raise UsageError(f"{out}: holds the starting model. Give another --out.")
     start = Model.load(model)
@@ -72,8 +74,8 @@ def finetune(
     with (
         runs.claimed(out, "finetuning", record, force),
         memory_advice("Lower batch_size, or give --device cpu."),
-        threadpool_limits(1, "blas"),  # NumPy's threads would only spin in torch's way.
-        torch.random.fork_rng([]),
+        one_blas_thread(),
+        training_on(device),
     ):
         if (out / DESCRIPTION).exists():
             log.info(f"{out}: is already trained. Use --force to train it again.")
@@ -182,9 +184,9 @@ def _checksum(start: Model, films: Iterable[StoredFilm]) -> int:
 
 
 def _new_head(
-    start: Model, films: Sequence[StoredFilm], settings: Settings, device: Device
+    start: Model, films: Sequence[StoredFilm], settings: Settings, device: torch.device
 ) -> Head:
-    torch.manual_seed(settings.seed)
+    seed(settings.seed, device)
     if settings.head == "mlp":
         dims: dict[str, int] = {}
         for film in (f for f in films if len(dims) < len(start.encoders)):

@@ -18,6 +18,7 @@ from scenecol import metrics, progress
 from scenecol.errors import ModelError
 from scenecol.files import write_bytes
 from scenecol.models.heads import Head
+from scenecol.models.randomness import seed
 from scenecol.train.examples import LabelledFilm
 from scenecol.train.settings import Settings
 
@@ -69,7 +70,7 @@ class Learner:
     def train_epoch(self, epoch: int) -> None:
         """Each epoch has its own seed, so a resumed run ends where an unbroken one would."""
         random = np.random.default_rng([self.settings.seed, epoch])
-        torch.manual_seed(random.integers(2**32))
+        seed(int(random.integers(2**32)), next(self.head.parameters()).device)
         self.head.train()
         total = self.settings.epochs * self.steps
         with progress.task(f"Epoch {epoch + 1}", self.steps) as advance:
@@ -79,7 +80,7 @@ class Learner:
                 self.optimizer.param_groups[0]["lr"] = self.rate * warmed_up * decayed
                 self.optimizer.zero_grad()
                 self._loss(random).backward()
-                nn.utils.clip_grad_norm_(self.head.parameters(), 1.0, foreach=True)
+                nn.utils.clip_grad_norm_(self.head.parameters(), 1.0)
                 self.optimizer.step()
                 advance(1)
 

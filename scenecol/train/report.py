@@ -22,11 +22,11 @@ CURVE_POINTS = 400
 AT_A_THRESHOLD = {"f1": "F1", "miou": "mIoU", "recall": "Recall", "recall_at_3s": "Recall@3s"}
 
 
-def check_outputs(paths: Sequence[Path], force: bool) -> None:
+def check_outputs(paths: Sequence[Path], force: bool, inputs: Sequence[Path] = ()) -> None:
     for path in (path for path in paths if path != STANDARD_OUTPUT):
         if path.suffix.lower() not in (".json", ".html"):
             raise UsageError(f"{path}: is no kind of report. End the name with .json or .html.")
-        files.check_output(path, force)
+        files.check_output(path, force, inputs)
 
 
 def write(evaluation: Evaluation, path: Path) -> None:

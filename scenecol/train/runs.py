@@ -17,6 +17,11 @@ CHECKPOINTS = "scenecol-checkpoints"  # It is deleted whole, so it must not be a
 FREE_ON_RESUME = ("workers", "checkpoint_seconds")
 
 
+def folder(out: str | Path) -> Path:
+    """`new/../model` does not exist until `new` is made, so it is spelled as what it will be."""
+    return files.real_path(out) if ".." in Path(out).parts else Path(out)
+
+
 @contextmanager
 def claimed(
     out: Path, name: str, record: dict[str, Any], force: bool, products: Sequence[str] = ()

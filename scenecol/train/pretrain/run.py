@@ -19,12 +19,14 @@ from scenecol.models.encoder import Encoder, ImportedFeatures
 from scenecol.models.folder import DESCRIPTION
 from scenecol.models.model import Model
 from scenecol.models.picture import TrainedBackbone
+from scenecol.models.randomness import seed, training_on
 from scenecol.models.sound_network import SoundNetwork
+from scenecol.threads import in_own_thread
 from scenecol.train.pretrain import report
 from scenecol.train.pretrain.settings import Settings, Trained
 from scenecol.train.pretrain.team import Team, assemble
 from scenecol.train.pretrain.trainer import Trainer
-from scenecol.train.runs import CHECKPOINTS, claimed
+from scenecol.train.runs import CHECKPOINTS, claimed, folder
 
 RUN = "pretraining"
 # With fewer shots than this, a whole network has too little to learn from.
@@ -32,6 +34,7 @@ GPU_PRESET_SHOTS = 100_000
 log = logging.getLogger("scenecol")
 
 
+@in_own_thread
 def pretrain(
     library: str | Path,
     out: str | Path,
@@ -46,15 +49,15 @@ def pretrain(
 
     The same call again resumes. `encoders` replaces the ones that the settings would choose.
     """
-    out, films = Path(out), [f for f in Library(library).films(split) if f.shot_count > 1]
+    out, films = folder(out), [f for f in Library(library).films(split) if f.shot_count > 1]
     if not films:
         raise LibraryError(f"{library}: has no film of two shots or more to learn from. Add some.")
-    with assemble(device) as team, torch.random.fork_rng([]):
+    with assemble(device) as team, training_on(team.device):
         pictured = sum(film.shot_count for film in films if film.has_picture)
         if preset is None and team.device.type == "cuda" and pictured >= GPU_PRESET_SHOTS:
             preset = "gpu"
         settings = config.load(Settings, preset, overrides, command="pretrain")
-        torch.manual_seed(settings.seed)
+        seed(settings.seed, team.device)
         base = Model.load()
         encoders = dict(encoders or _choose_encoders(base, films, settings))
         readable = {name: _films_for(encoder, films) for name, encoder in encoders.items()}
@@ -87,7 +90,7 @@ def pretrain(
 def _train(
     name: str, encoder: Encoder, films: list[StoredFilm], settings: Settings, team: Team, out: Path
 ) -> Encoder:
-    torch.manual_seed(settings.seed)
+    seed(settings.seed, team.device)
     with (
         memory_advice("Lower batch_size or size, or share the batch among more GPUs."),
         nullcontext() if team.leads else progress.listening(progress.silent),

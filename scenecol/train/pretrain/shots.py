@@ -1,5 +1,6 @@
 """The shots of a few films, ready to be read in batches. Rows count on from film to film."""
 
+import copy
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -13,6 +14,7 @@ from torch.utils.data import DataLoader, Dataset
 from scenecol.batch import core_count
 from scenecol.errors import ScenecolError
 from scenecol.library import StoredFilm
+from scenecol.material import Material
 from scenecol.models.encoder import Encoder, ImportedFeatures
 
 Rows = NDArray[np.int64]
@@ -70,7 +72,35 @@ class FrozenShots(Shots):
         return (self.rows[torch.from_numpy(rows)] for rows in wanted)
 
 
-class RawShots(Shots, Dataset[Tensor | ScenecolError]):
+class _Reader(Dataset[Tensor | ScenecolError]):
+    """Gathers the inputs of some rows.
+
+    Where workers are not forked, each is sent this. So it holds no weights, which may be on a GPU,
+    and it opens each film only in the process that reads it.
+    """
+
+    def __init__(self, films: Sequence[StoredFilm], starts: Rows, encoder: Encoder) -> None:
+        self.films, self.starts = films, starts
+        stand_ins = {id(weight): nn.Parameter(weight.to("meta")) for weight in encoder.parameters()}
+        buffers = {id(buffer): buffer.to("cpu", copy=True) for buffer in encoder.buffers()}
+        self.encoder = copy.deepcopy(encoder, {**stand_ins, **buffers})
+        self._materials: dict[int, Material] = {}
+
+    def __getitem__(self, rows: Rows) -> Tensor | ScenecolError:
+        films = np.searchsorted(self.starts, rows, "right") - 1
+        shots = rows - self.starts[films]
+        try:
+            return torch.cat(list(map(self._read, films.tolist(), shots.tolist())))
+        except ScenecolError as error:
+            return error  # Raised in a worker, it would reach the user wrapped in a traceback.
+
+    def _read(self, film: int, shot: int) -> Tensor:
+        if film not in self._materials:
+            self._materials[film] = self.films[film].material
+        return self.encoder.inputs(self._materials[film], [shot])
+
+
+class RawShots(Shots):
     """Keyframes or sound, which worker processes read while the device trains."""
 
     def __init__(
@@ -81,28 +111,14 @@ class RawShots(Shots, Dataset[Tensor | ScenecolError]):
         workers: int | None,
     ) -> None:
         super().__init__(films, device)
-        self.reads, self.encoder = encoder.reads, encoder
-        self.materials = [film.material for film in films]
+        self.reads, self.reader = encoder.reads, _Reader(films, self.starts, encoder)
         cores = core_count() // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
         spare_cores = min(cores - 1, MAX_DEFAULT_WORKERS) if device.type == "cuda" else 0
         self.workers = max(spare_cores, 0) if workers is None else workers
 
-    def __getitem__(self, rows: Rows) -> Tensor | ScenecolError:
-        films = np.searchsorted(self.starts, rows, "right") - 1
-        shots = (rows - self.starts[films]).tolist()
-        try:
-            return torch.cat(
-                [
-                    self.encoder.inputs(self.materials[film], [shot])
-                    for film, shot in zip(films, shots, strict=True)
-                ]
-            )
-        except ScenecolError as error:
-            return error  # Raised in a worker, it would reach the user wrapped in a traceback.
-
     def batches(self, wanted: Sequence[Rows]) -> Iterator[Tensor]:
         loader = DataLoader(
-            self,
+            self.reader,
             batch_size=None,
             sampler=wanted,
             num_workers=self.workers,

@@ -12,7 +12,11 @@ from torch import Tensor
 from torch import distributed as dist
 
 from scenecol.errors import ModelError
-from scenecol.models.devices import Device, pick_device
+from scenecol.models import randomness
+from scenecol.models.devices import Device, current, pick_device
+
+# A process may wait long for another's films to be embedded. If that one dies, torchrun tells.
+PATIENCE = timedelta(hours=6)
 
 
 @dataclass(frozen=True)
@@ -27,10 +31,8 @@ class Team:
         return self.rank == 0
 
     def seed(self, seed: int) -> None:
-        """Give each process its own draws. `torch.manual_seed` is too slow for every step."""
-        torch.default_generator.manual_seed(seed + self.rank)
-        if self.device.type != "cpu":
-            torch.get_device_module(self.device).manual_seed(seed + self.rank)
+        """Give each process its own draws."""
+        randomness.seed(seed + self.rank, self.device)
 
     def gather(self, rows: Tensor) -> Tensor:
         """Join every process's rows, in order of rank."""
@@ -68,13 +70,18 @@ def assemble(name: Device) -> Iterator[Team]:
         return
     if device.type == "cuda":
         device = pick_device(f"cuda:{os.environ.get('LOCAL_RANK', 0)}")
-        torch.cuda.set_device(device)
+    elif device.type == "mps":  # Processes cannot exchange its tensors.
+        device = torch.device("cpu")
     # Optimizers import this. Imported later, it would keep the group alive for ever, and the
     # group's threads could then abort a finished process as it exits.
     importlib.import_module("torch._dynamo")
-    # A process may wait long for another's films to be embedded. If that one dies, torchrun tells.
-    dist.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=timedelta(hours=6))
-    try:
+    backend = "nccl" if device.type == "cuda" and dist.is_nccl_available() else "gloo"
+    is_ours = not dist.is_initialized()
+    with current(device):
+        if is_ours:
+            dist.init_process_group(backend, timeout=PATIENCE)
         yield Team(device, dist.get_rank(), dist.get_world_size())
-    finally:
-        dist.destroy_process_group()
+        # Not after an error: NCCL would first wait for exchanges that can never finish. The
+        # process exits with its message instead, and torchrun stops the others.
+        if is_ours:
+            dist.destroy_process_group()

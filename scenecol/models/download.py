@@ -1,0 +1,32 @@
+"""Download a file from the Hugging Face hub, without telemetry.
+
+The hub's client takes its settings from the environment, which belongs to the calling program.
+So the download runs in a process of its own.
+"""
+
+from pathlib import Path
+
+from scenecol.processes import Remote
+
+SETTINGS = {
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "HF_HUB_DISABLE_PROGRESS_BARS": "1",
+    "HF_HUB_DISABLE_SYMLINKS_WARNING": "1",
+    "HF_HUB_VERBOSITY": "error",
+}
+
+
+def download(repository: str, name: str, revision: str) -> Path:
+    """Return the file's place in the hub's cache, or raise ConnectionError with the cause."""
+    return Remote(SETTINGS).call(_download, repository, name, revision)
+
+
+def _download(repository: str, name: str, revision: str) -> Path:
+    import huggingface_hub as hub
+
+    try:
+        # Without a network this fails at once, where the download would retry for 23 s.
+        hub.get_hf_file_metadata(hub.hf_hub_url(repository, name, revision=revision), token=False)
+        return Path(hub.hf_hub_download(repository, name, revision=revision, token=False))
+    except Exception as error:  # The hub passes on the errors of whichever HTTP client it uses.
+        raise ConnectionError(type(error).__name__) from error
