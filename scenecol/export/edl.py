@@ -95,6 +95,7 @@ def _parse(text: str) -> tuple[list[_Event], list[Entry], list[Entry]]:
     events: list[_Event] = []
     locators, resolve_markers = [], []
     drop_frame = False
+    has_free_notes = "|M:" in text  # those of Resolve's markers, which may start with a number
     for number, line in enumerate(map(str.strip, text.split("\n")), 1):
         place = f"line {number}"
         key, _, value = line.partition(":")
@@ -124,8 +125,10 @@ def _parse(text: str) -> tuple[list[_Event], list[Entry], list[Entry]]:
             events[-1].clip_name = value.strip()
         elif events and line.upper().startswith("M2 "):
             events[-1].is_retimed = True
-        elif line[:1].isdigit() and re.search(_TIMECODE, line):
-            raise bad_line(number, "is no event. Give a reel, a track, C and four timecodes.")
+        elif line[:1].isdigit():
+            is_prose = (has_free_notes or not events) and not re.search(_TIMECODE, line)
+            if not is_prose:
+                raise bad_line(number, "is no event. Give a reel, a track, C and four timecodes.")
     if resolve_markers:
         _refuse_events_without_marker(events, resolve_markers)
     return events, locators, resolve_markers

@@ -256,6 +256,7 @@ FAULTS = {
     "line 1: this clip was moved": "".join(event(n + 1, "AX", "V", 2 - n, n) for n in range(3)),
     "line 2: is no locator": event(1, "AX", "V", 0, 0, "* LOC: soon RED Gull"),
     "line 2: is no event": event(1, "AX", "V", 0, 0, "002  AX V C 00:01:00:00 00:02:00:00"),
+    "line 3: is no event": event(1, "AX", "V", 0, 0, "", "002  AX V C 1500 3000 1500 3000"),
     "a field is missing or misshapen": DEEP,
 }
 
