@@ -46,7 +46,7 @@ def convert_chapters(
     specs = [specs] if isinstance(specs, str) else specs
     [job] = export.plan(specs, [(Path(film), PurePath(Path(film).name))], **options)
     if job.ready():
-        job.write(read_chapters(film, file))
+        job.write(read_chapters(film, file), is_users_list=True)
 
 
 def cut_clips(
@@ -66,7 +66,7 @@ def cut_clips(
     prefix = f"{film.stem}-{per}-"
     files.check_writable(out / prefix)
     named = re.compile(re.escape(prefix) + r"\d+\.\w+")
-    earlier = {path for path in out.glob("*") if named.fullmatch(path.name)}
+    earlier = {out / p.name for p in files.real_path(out).glob("*") if named.fullmatch(p.name)}
     if earlier and not force:
         raise OutputError(f"{min(earlier)}: exists. Give --force to replace the film's clips.")
 

@@ -105,15 +105,19 @@ def inspect_shots(
         raise UsageError("--truth and --plot are about one film. Give just that film.")
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf", ".jpg"):
         raise UsageError(f"{plot}: is no kind of picture. End the name with .png or .svg.")
-    if plot:
-        files.check_output(plot, outputs.get("force", False))
     [job] = export.plan(films=films, **outputs)
+    if plot:
+        files.check_output(plot, job.force, filter(None, [job.film, truth]))
+    has_outputs = (outputs.get("specs") or outputs.get("in_place") or not truth) and job.ready()
+    if job.dry_run:
+        job.announce()
+        return
     film = Film.open(job.film)
     expected = read_transitions(truth, Ruler(film.video, film.times)) if truth else []
 
     result, detection = find_shots(film, detector)
     _warn(result)
-    if (outputs.get("specs") or outputs.get("in_place") or not truth) and job.ready():
+    if has_outputs:
         job.write(result)
     if truth:
         is_taken = any(output.path is None for output in job.outputs) and outputs.get("specs")
@@ -130,7 +134,10 @@ def for_each(jobs: Sequence[export.Job], work: Callable[[int, export.Job], None]
     with (progress.task if len(jobs) > 1 else progress.silent)("Films", len(jobs)) as advance:
         for index, job in enumerate(jobs):
             try:
-                if job.ready():
+                is_ready = job.ready()
+                if is_ready and job.dry_run:
+                    job.announce()
+                elif is_ready:
                     work(index, job)
             except (FilmError, FormatError, LibraryError, OutputError) as error:
                 log.error(str(error))

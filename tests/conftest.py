@@ -24,6 +24,14 @@ def private_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture(autouse=True, scope="session")
+def no_wait_for_writers():
+    """Every film of the tests is new, and embedding would wait to see each one stay as it is."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("scenecol.media.unfinished.QUIET_SECONDS", 0)
+        yield
+
+
 @pytest.fixture(scope="session")
 def film(tmp_path_factory):
     """12 s at 25 fps, with sound, cut at frames 60, 140 and 230. Copy it before changing it."""

@@ -1,7 +1,6 @@
 import ctypes
 import json
 import os
-import resource
 import shutil
 
 import numpy as np
@@ -9,9 +8,10 @@ import pytest
 
 from scenecol.chapters import convert_chapters, cut_clips, read_chapters
 from scenecol.errors import FormatError, OutputError
-from scenecol.media import remux
+from scenecol.media.chapters import read_chapters as embedded_chapters
 from scenecol.media.film import Film
 from scenecol.media.pictures import pictures_at
+from tests.platforms import linux_only
 
 PR_CAPBSET_DROP, CAP_DAC_OVERRIDE, CAP_DAC_READ_SEARCH = 24, 1, 2
 
@@ -31,7 +31,7 @@ def folder(film, tmp_path, monkeypatch):
 
 
 def titles(path):
-    return [title for _, _, title in remux.read_chapters(path)]
+    return [title for _, _, title in embedded_chapters(path)]
 
 
 def test_a_typed_list_is_converted_and_embedded(folder, cli):
@@ -78,6 +78,23 @@ def test_a_films_own_chapters_are_replaced_only_when_asked(folder, caplog):
     assert titles(folder / "film.mkv") == ["Other"]
 
 
+def test_a_film_that_would_get_one_chapter_is_left_alone(folder, caplog):
+    (folder / "list.txt").write_text("0:00 All of it")
+    before = (folder / "film.mkv").read_bytes()
+    convert_chapters("film.mkv", "list.txt", "copy.mkv", in_place=True)
+    assert (folder / "film.mkv").read_bytes() == before and "only one chapter" in caplog.text
+    assert titles(folder / "copy.mkv") == ["All of it"]
+
+
+@pytest.mark.parametrize("keep_times", [False, True])
+def test_times_are_kept_when_asked(keep_times, folder):
+    long_ago = 1_000_000_000_123_456_700
+    os.utime("film.mkv", ns=(long_ago, long_ago))
+    convert_chapters("film.mkv", "list.txt", "copy.mp4", in_place=True, keep_times=keep_times)
+    for path in (folder / "film.mkv", folder / "copy.mp4"):
+        assert titles(path) and (path.stat().st_mtime_ns == long_ago) == keep_times
+
+
 def test_in_place_needs_a_container_with_chapters(folder):
     (folder / "film.mkv").rename("film.avi")
     with pytest.raises(OutputError, match="holds no chapters"):
@@ -93,8 +110,11 @@ def test_in_place_needs_a_container_with_chapters(folder):
         ("clips", "film.mkv", "--chapters", "list.txt", "--out", "."),
     ],
 )
+@linux_only
 @pytest.mark.parametrize("fault", ["full", "read-only"])
 def test_a_disk_that_takes_no_more_loses_nothing(arguments, fault, folder, cli):
+    import resource
+
     def limit():
         if fault == "full":
             resource.setrlimit(resource.RLIMIT_FSIZE, (200, 200))
@@ -110,6 +130,7 @@ def test_a_disk_that_takes_no_more_loses_nothing(arguments, fault, folder, cli):
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
 
 
+@linux_only
 def test_a_folder_that_may_not_be_read_is_named(folder, cli):
     (folder / "locked").mkdir(0)
     run = cli("shots", ".", preexec_fn=obey_permissions)
@@ -121,8 +142,9 @@ def test_clips_by_a_list_report_their_moves_and_are_not_overwritten(folder, cli)
     (folder / "list.txt").write_text("frames\n0\n70")
     arguments = "clips", "film.mkv", "--chapters", "list.txt", "--out", "clips", "--copy"
     second = cli(*arguments).stdout.splitlines()[1]
-    assert second.startswith("clips/film-scene-002.mkv") and "moved 0.400 s earlier" in second
-    assert "--force" in cli(*arguments, status=1).stderr
+    assert "film-scene-002.mkv" in second and "moved 0.400 s earlier" in second
+    with pytest.raises(OutputError, match="--force"):
+        cut_clips("film.mkv", "new/../clips", chapters="list.txt", copy=True)
 
 
 def looks(film, frames):
@@ -154,7 +176,7 @@ def test_chapters_and_clips_fall_on_an_awkward_films_cuts(name, awkward, folder)
 
     convert_chapters(film.path, "list.txt", ["copy.mp4"])
     copy = Film.open("copy.mp4")
-    marked = [copy.frame_at(start) for start, _, _ in remux.read_chapters(copy.path)[1:]]
+    marked = [copy.frame_at(start) for start, _, _ in embedded_chapters(copy.path)[1:]]
     assert np.array_equal(looks(copy, marked), firsts)
     assert np.array_equal(looks(copy, [frame - 1 for frame in marked]), lasts)
 

@@ -49,6 +49,8 @@ _OUTPUT_OPTIONS = [
     click.option("--skip-existing", is_flag=True, help="Leave outputs that exist, and go on."),
     click.option("--in-place", is_flag=True, help="Put the chapters into the film itself."),
     click.option("--replace-chapters", is_flag=True, help="Replace chapters that a film has."),
+    click.option("--keep-times", is_flag=True, help="Keep a film's modification time."),
+    click.option("--dry-run", is_flag=True, help="Only list what would be written."),
 ]
 _BREAK_OPTIONS = [
     click.option("--breaks", type=int, metavar="N", help="Pick N ad breaks, for .vmap or .csv."),

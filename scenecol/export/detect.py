@@ -75,7 +75,7 @@ def _chapters_of_film(path: Path) -> list[Entry] | None:
     foreign.refuse_binary(head)
     if b"\0" not in head or head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return None
-    from scenecol.media.remux import read_chapters
+    from scenecol.media.chapters import read_chapters
 
     try:
         chapters = read_chapters(path)

@@ -5,16 +5,20 @@ import logging
 import os
 import sys
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from scenecol import files
 from scenecol.breaks import BreakRule, pick_breaks
 from scenecol.errors import OutputError, UsageError
-from scenecol.export.listing import Listing, Thumbnails
+from scenecol.export.listing import Listing, Thumbnails, one_line
 from scenecol.export.targets import MUXERS, SHOW_BREAKS, TEXT_FORMATS, Target
+from scenecol.media.find import FILM_SUFFIXES
 from scenecol.timeline import Segmentation
+
+if TYPE_CHECKING:
+    from scenecol.media.embed import Embedding
 
 log = logging.getLogger("scenecol")
 
@@ -26,6 +30,10 @@ class Output(NamedTuple):
     path: Path | None
     in_place: bool = False
 
+    @property
+    def is_film(self) -> bool:
+        return self.in_place or self.format in MUXERS
+
 
 @dataclass
 class Job:
@@ -35,6 +43,10 @@ class Job:
     outputs: list[Output]
     replace_chapters: bool = False
     breaks: BreakRule | None = None
+    force: bool = False
+    dry_run: bool = False
+    keep_times: bool = False
+    _embeddings: "dict[Output, Embedding]" = field(default_factory=dict, repr=False)
 
     def ready(self) -> bool:
         """Say whether anything is left to write. Raises if this film cannot be embedded as asked.
@@ -45,11 +57,12 @@ class Job:
         return bool(self.outputs)
 
     def _wanted(self, output: Output) -> bool:
-        if output.path is None or not (output.in_place or output.format in MUXERS):
+        if output.path is None or not output.is_film:
             return True
-        from scenecol.media import remux
+        from scenecol.media.chapters import has_chapters
+        from scenecol.media.embed import Embedding
 
-        if not self.replace_chapters and remux.read_chapters(self.film):
+        if not self.replace_chapters and has_chapters(self.film):
             log.warning(
                 f"{self.film}: has chapters already, so it is skipped. "
                 "Give --replace-chapters to replace them."
@@ -61,34 +74,64 @@ class Job:
                 "Write a copy with -o '{dir}/{name}.mkv'."
             )
         files.check_writable(output.path)
-        remux.check(self.film, MUXERS[output.format], output.in_place)
+        embedding = Embedding(self.film, output.path, MUXERS[output.format])
+        if not self.dry_run:
+            embedding.refuse_if_damaged()
+            self._embeddings[output] = embedding
         return True
 
-    def write(self, segmentation: Segmentation, thumbnails: Thumbnails | None = None) -> None:
+    def announce(self) -> None:
+        """Print what `write` would do."""
+        for output in self.outputs:
+            action = f"write {output.path}" if output.path else f"print {output.format}"
+            action = "add chapters in place" if output.in_place else action
+            print(one_line(f"{self.film}: would {action}"))
+
+    def write(
+        self,
+        segmentation: Segmentation,
+        thumbnails: Thumbnails | None = None,
+        is_users_list: bool = False,
+    ) -> None:
         """Write the scenes, or the shots of a Segmentation that has no scenes.
 
         Only the review page calls `thumbnails`, for one JPEG a shot; without it, the page takes
         them from the film.
         """
+        if self.dry_run:
+            self.announce()
+            return
         breaks = pick_breaks(segmentation, self.breaks) if self.breaks else None
         listing = Listing(segmentation, breaks, None, thumbnails)
         for output in self.outputs:
-            if output.path and output.format in MUXERS:
-                from scenecol.media import remux
-
+            if output.in_place and not self._is_worth_changing(listing, is_users_list):
+                log.warning(f"{self.film}: would get only one chapter, so it is left as it is.")
+                continue
+            if output.path and not output.in_place:
+                files.check_output(output.path, self.force)  # It may have appeared meanwhile.
+            if output.is_film:
                 chapters = [(c.start, c.end, c.title) for c in listing.chapters]
-                remux.embed(self.film, chapters, output.path, MUXERS[output.format])
+                self._embeddings.pop(output).write(chapters, self.keep_times)
             else:
                 _write_text(output, replace(listing, destination=output.path))
             if output.path:
                 log.info(f"Wrote {output.path}")
+
+    def _is_worth_changing(self, listing: Listing, is_users_list: bool) -> bool:
+        """One chapter is of no use, unless the user has listed it to replace the film's own."""
+        from scenecol.media.chapters import has_chapters
+        from scenecol.media.embed import damaged_error
+
+        if listing.segmentation.warnings and not is_users_list:  # Only decoding shows some damage.
+            raise damaged_error(self.film)
+        return len(listing.chapters) > 1 or (is_users_list and has_chapters(self.film))
 
 
 def _write_text(output: Output, listing: Listing) -> None:
     module = importlib.import_module(f"scenecol.export.{TEXT_FORMATS[output.format]}")
     text = module.render(listing)
     if output.path:
-        files.write_bytes(_real(output.path), text.encode(errors="replace"))
+        files.write_bytes(files.real_path(output.path), text.encode(errors="replace"))
     else:
         sys.stdout.write(text)
         sys.stdout.flush()
@@ -103,6 +146,8 @@ def plan(
     in_place: bool = False,
     replace_chapters: bool = False,
     breaks: BreakRule | None = None,
+    dry_run: bool = False,
+    keep_times: bool = False,
 ) -> list[Job]:
     """Give each `(path, relpath)` its outputs: `specs`, each `[FORMAT:]PATH`, or else the table."""
     targets = [Target.parse(spec) for spec in specs]
@@ -120,7 +165,7 @@ def plan(
             outputs = [o for o in outputs if not (o.format in MUXERS and _is_same(o.path, film))]
             outputs.append(Output(film.suffix[1:].lower(), film, in_place=True))
         replaces = replace_chapters and not (in_place and skip_existing)
-        jobs.append(Job(film, outputs, replaces, breaks))
+        jobs.append(Job(film, outputs, replaces, breaks, force, dry_run, keep_times))
     _refuse_shared_outputs(jobs)
 
     inputs = {_identity(film) for film, _ in films if film.exists()}
@@ -156,7 +201,7 @@ def _refuse_shared_outputs(jobs: list[Job]) -> None:
         for output in job.outputs:
             if output == ("table", None, False):
                 continue
-            place = output.path and _real(output.path)
+            place = output.path and files.real_path(output.path)
             name = output.path or "standard output"
             if writers.get(place) is job:
                 raise UsageError(f"{name}: is named by two outputs. Give each its own file.")
@@ -174,27 +219,27 @@ def _is_due(
     path = output.path
     if path is None or output.in_place:
         return True
-    if os.path.exists(path):  # noqa: PTH110 (Path.exists raises for a folder that we may not enter)
-        if not path.is_file():
+    real = files.real_path(path)
+    if os.path.exists(real):  # noqa: PTH110 (Path.exists raises for a folder that we may not enter)
+        if not real.is_file():
             raise OutputError(f"{path}: is a folder or a device. Give a file name, or -.")
         if skip_existing and not _is_same(path, film):
             log.info(f"{path}: exists, so it is skipped.")
             return False
-        if _identity(path) in inputs:
+        if _identity(real) in inputs:
             raise OutputError(
                 f"{path}: is one of the films. Give --in-place to add chapters to it, "
                 "or write elsewhere."
             )
+        # `.ogm` is the extension of a kind of film and of a text format.
+        if not output.is_film and real.suffix.lower() in FILM_SUFFIXES - {f".{output.format}"}:
+            raise OutputError(f"{path}: is a film, which text must not replace. Write elsewhere.")
         if not force:
             raise OutputError(f"{path}: exists. Give --force to replace it, or --skip-existing.")
     files.check_writable(path)
-    if _real(path) == _real(film.parent) / f"{film.stem}.edl":
+    if real == files.real_path(film.parent) / f"{film.stem}.edl":
         log.warning(f"{path}: Kodi reads this name as parts to skip. Prefer NAME.scenes.edl.")
     return True
-
-
-def _real(path: Path) -> Path:
-    return Path(os.path.realpath(path))
 
 
 def _identity(path: Path) -> tuple[int, int]:
@@ -203,4 +248,4 @@ def _identity(path: Path) -> tuple[int, int]:
 
 
 def _is_same(path: Path | None, film: Path) -> bool:
-    return path is not None and _real(path) == _real(film)
+    return path is not None and files.real_path(path) == files.real_path(film)

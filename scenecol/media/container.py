@@ -8,7 +8,7 @@ from typing import Any
 
 import av
 from av.container import InputContainer
-from av.stream import Disposition
+from av.stream import Discard, Disposition, Stream
 
 from scenecol.errors import FilmError
 
@@ -19,15 +19,12 @@ DEMUXERS = (
     "ivf,obu,av1,h264,hevc,vvc,m4v,mpegvideo,h263,h261,vc1,dirac,dnxhd,mjpeg,yuv4mpegpipe,gif,"
     "apng,bink,smk"
 )
+BRAND_TAGS = ("major_brand", "minor_version", "compatible_brands")
 MAX_PIXELS = 8192 * 8192
-# PyAV 18 raises on tags that are not UTF-8 unless told otherwise; 19 has no such argument.
-LENIENT_TAGS: dict[str, Any] = (
-    {"metadata_errors": "surrogateescape"} if av.__version__.startswith("18.") else {}
-)
 
 
 @contextmanager
-def open_container(path: Path) -> Iterator[InputContainer]:
+def open_container(path: Path, **options: str) -> Iterator[InputContainer]:
     if not path.exists():
         raise FilmError(f"{path}: no such file. Check the path.")
     if not path.is_file():
@@ -38,9 +35,12 @@ def open_container(path: Path) -> Iterator[InputContainer]:
         container = av.open(
             f"file:{path}",  # Without the prefix, a colon in the name reads as a protocol.
             "r",
-            container_options={"format_whitelist": DEMUXERS, "protocol_whitelist": "file"},
+            container_options={
+                "format_whitelist": DEMUXERS,
+                "protocol_whitelist": "file",
+                **options,
+            },
             options={"max_pixels": str(MAX_PIXELS)},
-            **LENIENT_TAGS,
         )
     except PermissionError as error:
         raise FilmError(f"{path}: may not be read. Check its permissions.") from error
@@ -76,7 +76,33 @@ def sound_stream(container: InputContainer) -> av.AudioStream | None:
     return stream if isinstance(stream, av.AudioStream) and stream.codec_context else None
 
 
-def read_packets(container: InputContainer, *streams: av.stream.Stream) -> Iterator[av.Packet]:
+def is_mp4(container: InputContainer) -> bool:
+    """QuickTime files count too."""
+    return "mp4" in container.format.name.split(",")
+
+
+def file_tags(container: InputContainer) -> dict[str, str]:
+    """The tags of the file as a whole, less those that name its kind of container."""
+    tags = {
+        name: text for name, text in container.metadata.items() if name.lower() not in BRAND_TAGS
+    }
+    if "creation_time" in tags:  # FFmpeg reads one that an MP4 states twice as `date;date`.
+        tags["creation_time"] = tags["creation_time"].partition(";")[0]
+    return tags
+
+
+def codec_name(stream: Stream) -> str:
+    return stream.codec_context.codec.canonical_name if stream.codec_context else ""
+
+
+def is_rebuilt(stream: Stream) -> bool:
+    """Muxers make timecode and chapter tracks themselves, from tags and chapters."""
+    if stream.type != "data":
+        return bool(stream.disposition & Disposition.timed_thumbnails)
+    return "timecode" in stream.metadata or stream.discard == Discard.all
+
+
+def read_packets(container: InputContainer, *streams: Stream) -> Iterator[av.Packet]:
     """Yield packets until the file ends or becomes unreadable; `damage` notices an early end."""
     for _ in range((container.size or 0) // 4096 + 1):
         try:
@@ -93,5 +119,5 @@ def read_packets(container: InputContainer, *streams: av.stream.Stream) -> Itera
 
 
 def fraction(rational: Any, default: int = 0) -> Fraction:
-    """PyAV 18 gives a Fraction or None, and 19 an AVRational that is false when unset."""
+    """PyAV's own rational number is false when it is unset."""
     return Fraction(rational.numerator, rational.denominator) if rational else Fraction(default)

@@ -4,7 +4,7 @@ import heapq
 import math
 from collections import deque
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
@@ -17,17 +17,24 @@ from av.stream import Discard, Disposition, Stream
 
 from scenecol.errors import OutputError
 from scenecol.media.container import (
-    LENIENT_TAGS,
+    codec_name,
+    file_tags,
     fraction,
+    is_rebuilt,
     open_container,
     picture_stream,
     read_packets,
 )
 from scenecol.media.film import Film
+from scenecol.media.inventory import colour_description
+from scenecol.media.output import MP4_MUXERS, create, with_region
 from scenecol.media.packets import NO_STAMP
 from scenecol.media.reader import PacketReader
+from scenecol.media.structure import Malformed, mapped, matroska, matroska_extras
 
 MIN_TICKS_PER_SECOND = 10_000
+# Dolby Vision of this profile has no picture that other players can show, and a tag of its own.
+DOLBY_ONLY_PROFILE = 5
 COVER_TYPES = {"mjpeg": ("cover.jpg", "image/jpeg"), "png": ("cover.png", "image/png")}
 
 
@@ -41,27 +48,10 @@ class Timed(NamedTuple):
     packet: av.Packet
 
 
-@contextmanager
-def create(path: Path, muxer: str, **options: str) -> Iterator[OutputContainer]:
-    with av.open(f"file:{path}", "w", muxer, container_options=options, **LENIENT_TAGS) as output:
-        yield output
-
-
 def picture_time_base(film: Film) -> Fraction:
     """Fine enough for any stamp, and a whole number of ticks to the nominal frame."""
     numerator = film.video.frame_rate.numerator
     return Fraction(1, numerator * math.ceil(MIN_TICKS_PER_SECOND / numerator))
-
-
-def codec_name(stream: Stream) -> str:
-    return stream.codec_context.codec.canonical_name if stream.codec_context else ""
-
-
-def is_rebuilt(stream: Stream) -> bool:
-    """Muxers make timecode and chapter tracks themselves, from tags and chapters."""
-    if stream.type != "data":
-        return bool(stream.disposition & Disposition.timed_thumbnails)
-    return "timecode" in stream.metadata or stream.discard == Discard.all
 
 
 class Copier(ExitStack):
@@ -87,6 +77,19 @@ class Copier(ExitStack):
             for stream in self._streams
             if stream.index != self._picture.index and stream.type != "attachment"
         }
+        self._languages = {
+            index: with_region(self._source.streams[index].language or "und", regional)
+            for index, regional in _regional_languages(film.path).items()
+            if index < len(self._source.streams)
+        }
+
+    def create(
+        self, path: Path, muxer: str, movflags: str = ""
+    ) -> AbstractContextManager[OutputContainer]:
+        """Open a file for `write`."""
+        if colour_description(self._picture.codec_context):
+            movflags += "+write_colr"  # By itself, FFmpeg writes only a complete description.
+        return create(path, muxer, movflags, self._languages.values())
 
     def write(
         self,
@@ -131,7 +134,7 @@ class Copier(ExitStack):
                     raise
 
     def _add_streams(self, output: OutputContainer) -> dict[int, Stream]:
-        output.metadata.update(self._source.metadata)
+        output.metadata.update(file_tags(self._source))
         copies, covers = {}, []
         is_matroska = output.format.name == "matroska"
         for stream in self._streams:
@@ -149,6 +152,8 @@ class Copier(ExitStack):
                     self.film, output.format.name, f"track {stream.index} ({codec})"
                 ) from error
             copy.metadata.update(stream.metadata)
+            if stream.index in self._languages and output.format.name not in MP4_MUXERS:
+                copy.metadata["language"] = self._languages[stream.index]
             copy.disposition = stream.disposition
             if stream.index == self._picture.index and isinstance(copy, av.VideoStream):
                 if not is_matroska:  # MP4 would otherwise show the first track, even a cover
@@ -158,7 +163,7 @@ class Copier(ExitStack):
                 if pixel_shape := self._picture.sample_aspect_ratio:
                     copy.codec_context.sample_aspect_ratio = pixel_shape
                 if codec == "hevc" and not is_matroska:
-                    copy.codec_context.codec_tag = "hvc1"  # Apple's players take no other
+                    copy.codec_context.codec_tag = _hevc_tag(self._picture)
             copies[stream.index] = copy
         for stream, name, mime_type in covers:
             with _Track(self.film, stream.index) as track:
@@ -219,11 +224,24 @@ class _Track(ExitStack):
 
 def cannot_hold(film: Film, muxer: str, what: str) -> OutputError:
     remedy, suffix = "a chapter file such as .xml", film.path.suffix.lower()
-    if muxer != "matroska":
-        remedy = f".mkv, or {remedy}"
-    elif suffix in (".mp4", ".m4v", ".mov"):
+    if suffix in (".mp4", ".m4v", ".mov") and muxer != suffix[1:].replace("m4v", "mp4"):
         remedy = f"{suffix}, or {remedy}"
+    elif muxer != "matroska":
+        remedy = f".mkv, or {remedy}"
     return OutputError(f"{film.path}: a copy as {muxer} cannot hold its {what}. Write {remedy}.")
+
+
+def _regional_languages(path: Path) -> dict[int, str]:
+    with mapped(path) as data, suppress(Malformed):
+        if matroska.is_matroska(data):
+            return matroska_extras.regional_languages(data)
+    return {}
+
+
+def _hevc_tag(picture: av.VideoStream) -> str:
+    """Apple's players take no others."""
+    _, _, profile = picture.codec_context.coded_side_data.get("dovi_conf", bytes(3))[:3]
+    return "dvh1" if profile == DOLBY_ONLY_PROFILE else "hvc1"
 
 
 def _shown_seconds(film: Film, tick: Fraction | None) -> np.ndarray:

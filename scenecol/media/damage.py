@@ -17,6 +17,14 @@ FORMATS_THAT_STATE_LENGTH = ("matroska", "mov", "avi", "flv", "asf", "mxf")
 TRANSPORT_PACKET_BYTES = (188, 192, 204)
 MATROSKA_SEGMENT_OF_UNKNOWN_SIZE = bytes.fromhex("1853806701ffffffffffffff")
 SPANS_NAMED = 5
+# No packet of these codecs opens with many zeros, as uncompressed black or silence does.
+CODECS_WITH_HEADERS = {
+    *("h264", "hevc", "vvc", "av1", "vp8", "vp9", "mpeg4", "mpeg2video", "mpeg1video", "prores"),
+    *("dnxhd", "mjpeg", "aac", "ac3", "eac3", "mp2", "mp3", "flac", "dts", "truehd"),
+}
+# These two cannot code a run of zeros. They may only pad with them, by less than a torrent's block.
+CODECS_WITHOUT_ZERO_RUNS = ("h264", "hevc")
+EMPTY_HEADER, EMPTY_BLOCK = bytes(16), bytes(16 * 1024)
 
 
 def spoilt_spans(container: InputContainer, packets: Packets, clock: Clock) -> list[Span]:
@@ -60,6 +68,17 @@ def _ends_in_zeros(path: Path) -> bool:
     with path.open("rb") as file:
         file.seek(max(path.stat().st_size - 1024, 0))
         return not any(file.read())
+
+
+def has_hole(packet: av.Packet, codec: str) -> bool:
+    """Say whether part of a packet is missing, or is room that a download has yet to fill."""
+    if packet.is_corrupt:
+        return True
+    if codec in CODECS_WITH_HEADERS and memoryview(packet)[: len(EMPTY_HEADER)] == EMPTY_HEADER:
+        return True
+    if codec in CODECS_WITHOUT_ZERO_RUNS and packet.size > len(EMPTY_BLOCK):
+        return EMPTY_BLOCK in bytes(packet).rstrip(b"\0")
+    return False
 
 
 def describe(spans: Iterable[Span]) -> list[str]:

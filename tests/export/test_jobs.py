@@ -8,6 +8,7 @@ from scenecol.breaks import BreakRule
 from scenecol.errors import OutputError, UsageError
 from scenecol.export import Target, plan, save
 from tests.export.samples import scenes_at
+from tests.platforms import posix_only
 
 TWO = [(Path("in/a/x.mkv"), Path("a/x.mkv")), (Path("in/b/x.mp4"), Path("b/x.mp4"))]
 
@@ -18,7 +19,7 @@ def in_a_folder_of_its_own(tmp_path, monkeypatch):
 
 
 def paths(jobs):
-    return [str(output.path) for job in jobs for output in job.outputs]
+    return [output.path.as_posix() for job in jobs for output in job.outputs]
 
 
 @pytest.mark.parametrize(
@@ -37,8 +38,9 @@ def test_the_extension_or_a_prefix_picks_the_format(spec, target):
 
 def test_a_tilde_that_the_shell_left_is_the_home_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
-    specs = ["~/{name}.xml", "youtube:~/a.txt", "~a b.csv"]
-    assert paths(plan(specs, TWO[:1])) == [f"{tmp_path}/x.xml", f"{tmp_path}/a.txt", "~a b.csv"]
+    monkeypatch.setenv("USERPROFILE", str(tmp_path))
+    specs, home = ["~/{name}.xml", "youtube:~/a.txt", "~a b.csv"], tmp_path.as_posix()
+    assert paths(plan(specs, TWO[:1])) == [f"{home}/x.xml", f"{home}/a.txt", "~a b.csv"]
 
 
 def test_fields_are_filled_once_and_name_no_other_folder():
@@ -68,20 +70,52 @@ def test_wrong_usage(specs, options, message):
 
 def test_an_output_is_replaced_only_by_force():
     Path("a.xml").write_text("mine")
-    with pytest.raises(OutputError, match="--force"):
-        save(scenes_at(), "a.xml")
+    for spelling in ("a.xml", "new/../a.xml"):
+        with pytest.raises(OutputError, match="--force"):
+            save(scenes_at(), spelling)
     [job] = plan(["a.xml"], TWO[:1], skip_existing=True)
     assert not job.ready() and Path("a.xml").read_text() == "mine"
     save(scenes_at(), Path("a.xml"), force=True)
     assert "<Chapters>" in Path("a.xml").read_text()
 
 
-@pytest.mark.parametrize("spec", ["film.mkv", "json:film.mkv", "link.mkv"])
-def test_force_replaces_no_film(spec):
+@pytest.mark.parametrize("force", [False, True])
+@pytest.mark.parametrize(
+    "spec", ["film.mkv", "json:film.mkv", "txt:new/../film.mkv", "a/b/../../film.mkv", "txt:hard"]
+)
+def test_no_spelling_of_a_film_replaces_it(spec, force):
+    Path("film.mkv").write_text("a film")
+    Path("hard").hardlink_to("film.mkv")
+    with pytest.raises(OutputError, match="--in-place"):
+        save(scenes_at(), spec, force=force)
+    assert Path("film.mkv").read_text() == "a film"
+
+
+@posix_only
+@pytest.mark.parametrize("spec", ["link.mkv", "txt:new/../link.mkv", "txt:deep/../../film.mkv"])
+def test_no_link_to_a_film_replaces_it(spec):
     Path("film.mkv").write_text("a film")
     Path("link.mkv").symlink_to("film.mkv")
+    Path("a/b").mkdir(parents=True)
+    Path("deep").symlink_to("a/b")
     with pytest.raises(OutputError, match="--in-place"):
         save(scenes_at(), spec, force=True)
+
+
+def test_text_replaces_no_other_film_either():
+    Path("other.mp4").write_text("a film")
+    with pytest.raises(OutputError, match="is a film"):
+        save(scenes_at(), "txt:other.mp4", force=True)
+    for _ in range(2):
+        save(scenes_at(), "chapters.ogm", force=True)
+
+
+def test_an_output_that_appears_during_the_analysis_is_kept():
+    [job] = plan(["a.xml"], TWO[:1])
+    Path("a.xml").write_text("mine")
+    with pytest.raises(OutputError, match="--force"):
+        job.write(scenes_at())
+    assert Path("a.xml").read_text() == "mine"
 
 
 def test_places_that_cannot_be_written_are_refused_by_the_plan():

@@ -12,13 +12,16 @@ from hypothesis import strategies as st
 
 from scenecol.errors import OutputError, ScenecolError
 from scenecol.export.targets import MUXERS
-from scenecol.media import remux
+from scenecol.media import embed as embedding
+from scenecol.media.chapters import read_chapters
+from scenecol.media.embed import Embedding, embed
 from scenecol.media.film import Film
 from scenecol.media.find import find_films
 from scenecol.media.pictures import pictures_at
 from scenecol.media.splice import Edit
 from tests.export.samples import AWKWARD_TITLES, probe, probed_chapters, run
 from tests.films import film_of_shots
+from tests.platforms import posix_only
 
 CHAPTERS = [(0.0, 2.4, "One"), (2.4, 5.6, "映画"), (5.6, 12.0, "Three")]
 STARTS_AND_TITLES = ([0, 2.4, 5.6], ["One", "映画", "Three"])
@@ -63,7 +66,7 @@ def packet_hashes(program, path):
 
 def test_matroska_keeps_all_that_mkvmerge_can_see(rich_mkv, program, tmp_path):
     out = tmp_path / "out.mkv"
-    remux.embed(rich_mkv, CHAPTERS, out, "matroska")
+    embed(rich_mkv, CHAPTERS, out, "matroska")
     before, after = (json.loads(run(program("mkvmerge"), "-J", path)) for path in (rich_mkv, out))
     assert after == before | {"file_name": str(out), "chapters": [{"num_entries": 3}]}
     assert packet_hashes(program, out) == packet_hashes(program, rich_mkv)
@@ -80,7 +83,7 @@ def test_a_seek_head_with_no_room_moves_to_the_end(convert, program, tmp_path):
     data[void] = 0xED  # now an element that readers skip, and that we may not overwrite
     source.write_bytes(data)
     for _ in range(2):
-        remux.embed(source, CHAPTERS, source, "matroska")
+        embed(source, CHAPTERS, source, "matroska")
         assert probed_chapters(program("ffprobe"), source) == STARTS_AND_TITLES
         assert source.read_bytes()[void : len(data)] == data[void:]
     assert "映画" in run(program("mkvextract"), source, "chapters", "/dev/stdout").decode()
@@ -99,7 +102,7 @@ def test_mp4_keeps_its_tracks_and_tags(name, flags, convert, program):
         packet_hashes(program, source),
     )
     for chapters in ([(0.0, 12.0, "Superseded")], CHAPTERS):
-        remux.embed(source, chapters, source, name[2:])
+        embed(source, chapters, source, name[2:])
     after = probe(program("ffprobe"), source, "-show_streams", "-show_format")
     assert after["streams"][:-1] == before["streams"]
     assert after["format"]["tags"] == before["format"]["tags"]
@@ -127,7 +130,7 @@ def test_300_awkward_chapters_with_every_packet_unchanged(
     titles = [*AWKWARD_TITLES, "話" * 200, *map(str, range(289))]
     film, out = Film.open(source), tmp_path / name
     starts = [0.0, *film.times[1:].tolist()]
-    remux.embed(source, list(zip(starts, starts[1:], titles, strict=False)), out, muxer)
+    embed(source, list(zip(starts, starts[1:], titles, strict=False)), out, muxer)
     found, found_titles = probed_chapters(program("ffprobe"), out)
     stamps = sorted(
         float(p["pts_time"])
@@ -161,7 +164,7 @@ def test_chapters_land_on_their_frames_whatever_the_clock(
     film = Film.open(source)
     frames = list(range(60, film.frame_count, 80))
     edges = [0.0, *film.times[frames], film.times[-1]]
-    remux.embed(source, [(a, b, "x") for a, b in pairwise(edges)], out, muxer)
+    embed(source, [(a, b, "x") for a, b in pairwise(edges)], out, muxer)
     shown = probe(
         program("ffprobe"), out, "-select_streams", "v", "-show_entries", "frame=pts_time"
     )
@@ -177,7 +180,7 @@ def test_cover_art_becomes_an_attachment(convert, plain, program, tmp_path):
         *("in.mp4", "-i", tmp_path / "cover.jpg", "-map", "0:v", "-map", "1", "-c", "copy"),
         *("-disposition:v:1", "attached_pic"),
     )
-    remux.embed(source, CHAPTERS, tmp_path / "out.mkv", "matroska")
+    embed(source, CHAPTERS, tmp_path / "out.mkv", "matroska")
     [cover] = json.loads(run(program("mkvmerge"), "-J", tmp_path / "out.mkv"))["attachments"]
     assert (cover["file_name"], cover["size"]) == (
         "cover.jpg",
@@ -186,10 +189,11 @@ def test_cover_art_becomes_an_attachment(convert, plain, program, tmp_path):
 
 
 def test_what_a_container_cannot_hold_is_refused_beforehand(rich_mkv, convert, program, tmp_path):
+    out = tmp_path / "out"
     with pytest.raises(OutputError, match=r"cannot hold its track 2"):
-        remux.check(rich_mkv, "mp4")
+        Embedding(rich_mkv, out, "mp4")
     with pytest.raises(OutputError, match="cannot hold its tag NOTE"):
-        remux.check(convert("tagged.mkv", "-c", "copy", "-metadata:s:a", "NOTE=quiet"), "mp4")
+        Embedding(convert("tagged.mkv", "-c", "copy", "-metadata:s:a", "NOTE=quiet"), out, "mp4")
     run(
         program("ffmpeg"),
         "-ss",
@@ -201,53 +205,48 @@ def test_what_a_container_cannot_hold_is_refused_beforehand(rich_mkv, convert, p
         tmp_path / "trimmed.mp4",
     )
     with pytest.raises(OutputError, match="edit list"):
-        remux.check(tmp_path / "trimmed.mp4", "matroska")
+        Embedding(tmp_path / "trimmed.mp4", out, "matroska")
 
 
+@posix_only
 def test_in_place_keeps_permissions_and_links(plain, tmp_path):
     film, link = shutil.copy(plain, tmp_path / "a.mkv"), tmp_path / "link.mkv"
     film.chmod(0o440)
     link.symlink_to(film)
-    remux.embed(link, CHAPTERS, link, "matroska")
+    embed(link, CHAPTERS, link, "matroska")
     assert link.is_symlink() and film.stat().st_mode & 0o777 == 0o440
-    assert remux.read_chapters(film) == CHAPTERS
-
-
-def test_an_unfinished_film_is_not_rewritten(plain, tmp_path):
-    film = tmp_path / "a.mkv"
-    film.write_bytes(plain.read_bytes()[: plain.stat().st_size // 2])
-    with pytest.raises(OutputError, match="unfinished"):
-        remux.check(film, "matroska", in_place=True)
+    assert read_chapters(film) == CHAPTERS
 
 
 def test_a_spoilt_copy_never_replaces_the_film(plain, tmp_path, monkeypatch):
     film, middle, copy = (
         shutil.copy(plain, tmp_path / "a.mkv"),
         plain.stat().st_size // 2,
-        remux._copy_with,
+        embedding._copy_with,
     )
     flipped = Edit(middle, middle + 1, bytes([plain.read_bytes()[middle] ^ 1]))
     monkeypatch.setattr(
-        remux, "_copy_with", lambda a, edits, b: copy(a, sorted([*edits, flipped]), b)
+        embedding, "_copy_with", lambda a, edits, b: copy(a, sorted([*edits, flipped]), b)
     )
     with pytest.raises(OutputError, match="would lose"):
-        remux.embed(film, CHAPTERS, film, "matroska")
+        embed(film, CHAPTERS, film, "matroska")
     assert film.read_bytes() == plain.read_bytes() and list(tmp_path.iterdir()) == [film]
 
 
 KILLED_EMBEDDING = """
 import contextlib, itertools, os, pathlib, signal, sys
 from scenecol import progress
-from scenecol.media import remux
-steps, film, remux.COPY_BYTES = itertools.count(), pathlib.Path(sys.argv[1]), 20_000
+from scenecol.media import embed
+steps, film, embed.COPY_BYTES = itertools.count(), pathlib.Path(sys.argv[1]), 20_000
 def advance(amount):
     if next(steps) == int(sys.argv[2]):
         os.kill(os.getpid(), signal.SIGKILL)
 with progress.listening(lambda *task: contextlib.nullcontext(advance)):
-    remux.embed(film, [(0, 12, "One")], film, "matroska")
+    embed.embed(film, [(0, 12, "One")], film, "matroska")
 """
 
 
+@posix_only
 def test_a_kill_leaves_the_film_whole_and_the_next_run_tidies_up(plain, tmp_path):
     film = shutil.copy(plain, tmp_path / "a.mkv")
     for step in random.Random(0).sample(range(plain.stat().st_size // 20_000), 3):
@@ -255,8 +254,8 @@ def test_a_kill_leaves_the_film_whole_and_the_next_run_tidies_up(plain, tmp_path
         assert killed.returncode == -signal.SIGKILL
         assert film.read_bytes() == plain.read_bytes()
         assert [found.path for found in find_films([tmp_path])] == [film]
-    remux.embed(film, CHAPTERS, film, "matroska")
-    assert remux.read_chapters(film) == CHAPTERS and list(tmp_path.iterdir()) == [film]
+    embed(film, CHAPTERS, film, "matroska")
+    assert read_chapters(film) == CHAPTERS and list(tmp_path.iterdir()) == [film]
 
 
 @pytest.fixture(scope="module", params=["mkv", "mp4"])
@@ -271,6 +270,6 @@ def test_a_mutated_header_or_index_raises_only_our_errors(changes, tiny):
         data[position] = value
     film.write_bytes(data)
     try:
-        remux.embed(film, [(0, 0.04, "a"), (0.04, 0.12, "b")], film, MUXERS[film.suffix[1:]])
+        embed(film, [(0, 0.04, "a"), (0.04, 0.12, "b")], film, MUXERS[film.suffix[1:]])
     except ScenecolError:
         assert film.read_bytes() == data

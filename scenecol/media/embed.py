@@ -1,0 +1,222 @@
+"""Write a film with chapters, and prove that nothing else has changed."""
+
+import logging
+import os
+import shutil
+import sys
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from scenecol import files, progress
+from scenecol.errors import FilmError, OutputError
+from scenecol.fingerprints import file_state
+from scenecol.media import unfinished
+from scenecol.media.chapters import (
+    Chapters,
+    chapters_control_playback,
+    read_chapters,
+    shifted,
+    start_seconds,
+)
+from scenecol.media.container import is_mp4, open_container, picture_stream
+from scenecol.media.film import Film
+from scenecol.media.inventory import Inventory, Payload, missing_payload, read_payloads
+from scenecol.media.remux import Remux
+from scenecol.media.splice import CannotSplice, Edit
+from scenecol.media.splice import matroska as matroska_splice
+from scenecol.media.splice import mp4 as mp4_splice
+from scenecol.media.structure import Malformed, mapped, matroska, mp4
+
+log = logging.getLogger("scenecol")
+
+COPY_BYTES = 4 * 1024**2
+# Players disagree on where chapters lie in a file whose clock starts later than this.
+LATE_START_SECONDS = 0.5
+TRIAL_CHAPTERS = [(0.0, 1.0, "")]
+
+
+def embed(source: Path, chapters: Chapters, destination: Path, muxer: str) -> None:
+    Embedding(source, destination, muxer).write(chapters)
+
+
+class Embedding:
+    """One film on its way to one file with chapters. Making it raises if that cannot be done.
+
+    `destination` may be `source`. That film is then only ever spliced, never remuxed, and is
+    replaced only by a verified copy. Any change to `source` from now on is a refusal.
+    """
+
+    def __init__(self, source: Path, destination: Path, muxer: str) -> None:
+        self.source, self.destination = source, files.real_path(destination)
+        self.in_place = self.destination == files.real_path(source)
+        with open_container(source) as container:
+            picture_stream(container)
+            self._start, self._is_mp4 = start_seconds(container), is_mp4(container)
+        self._status, self._state = source.stat(), file_state(source)
+        self._is_closed = unfinished.is_closed(source)
+        self._refuse_if_changing()
+        if chapters_control_playback(source):
+            raise OutputError(
+                f"{source}: its chapters are ordered, so they decide what is played and are not "
+                "replaced. Write a chapter file such as .xml."
+            )
+        self._remux = None
+        if self.in_place:
+            self._refuse_unless_spliceable()
+        else:
+            self._remux = self._choose_remux(muxer)
+
+    def refuse_if_damaged(self) -> None:
+        """A film to be replaced must be whole: its download may go on. This reads all of it."""
+        if self.in_place and not self._is_whole:
+            raise damaged_error(self.source)
+
+    def write(self, chapters: Chapters, keep_times: bool = False) -> None:
+        self.refuse_if_damaged()
+        with files.atomic(self.destination, tidy=True) as partial:
+            partial.touch(0o600 if self.in_place else 0o666)
+            if self._remux:
+                self._remux.write(chapters, partial)
+            else:
+                self._splice(chapters, partial)
+            lost = self._missing_from(partial, chapters)
+            if self.in_place or not self._is_closed:
+                unfinished.wait_until_quiet(self.source)
+            self._refuse_if_changing()
+            if lost:
+                raise OutputError(
+                    f"{self.destination}: not written, as the copy would lose its {lost}. "
+                    "Write a chapter file such as .xml."
+                )
+            if self.in_place:
+                _keep_permissions(self.source, partial)
+            if keep_times:
+                os.utime(partial, ns=(self._status.st_atime_ns, self._status.st_mtime_ns))
+
+    def _refuse_if_changing(self) -> None:
+        may_be_written = self.in_place or not self._is_closed
+        is_open = may_be_written and unfinished.is_open_for_writing(self.source)
+        if is_open or file_state(self.source) != self._state:
+            raise FilmError(
+                f"{self.source}: is still changing, as an unfinished recording or download does. "
+                "Run again when the program that writes it has closed it."
+            )
+
+    def _refuse_unless_spliceable(self) -> None:
+        if self._container() is None:
+            raise OutputError(
+                f"{self.source}: is neither Matroska nor MP4, whatever its name says, so it holds "
+                "no chapters. Write a copy with -o."
+            )
+        if not self._is_closed:
+            raise OutputError(
+                f"{self.source}: is unfinished, or was recorded live and never closed, so it is "
+                "left as it is. Wait for its end, or write a copy with -o."
+            )
+        if self._edits(TRIAL_CHAPTERS) is None:
+            raise _no_room_error(self.source)
+        if sys.platform == "win32" and not os.access(self.source, os.W_OK):
+            raise OutputError(f"{self.source}: is read-only. Change that, or write a copy with -o.")
+
+    def _choose_remux(self, muxer: str) -> Remux | None:
+        """A splice keeps everything, but only a remux mends a late clock or joins fragments."""
+        can_splice = self._container() == muxer and self._edits(TRIAL_CHAPTERS) is not None
+        if can_splice and abs(self._start) <= LATE_START_SECONDS and not self._is_fragmented():
+            return None
+        try:
+            return Remux.tried(Film.open(self.source), muxer)
+        except OutputError:
+            if can_splice:
+                return None
+            raise
+
+    def _container(self) -> str | None:
+        """The muxer that writes the source's kind of file, if that kind holds chapters."""
+        with mapped(self.source) as data, suppress(Malformed):
+            if self._is_mp4:
+                return "mov" if mp4.is_quicktime(data) else "mp4"
+            if matroska.is_matroska(data):
+                return matroska.doc_type(data)
+        return None
+
+    def _is_fragmented(self) -> bool:
+        with mapped(self.source) as data:
+            return self._is_mp4 and mp4.is_fragmented(data)
+
+    @cached_property
+    def _payloads(self) -> list[Payload]:
+        return read_payloads(self.source)
+
+    @cached_property
+    def _is_whole(self) -> bool:
+        film = Film.open(self.source)
+        if film.warnings or len(film.clock.joins) or not unfinished.is_unbroken(self.source):
+            return False
+        return not any(payload.has_hole for payload in self._payloads)
+
+    def _edits(self, chapters: Chapters) -> list[Edit] | None:
+        stated = list(shifted(chapters, self._start))
+        if self._start > LATE_START_SECONDS and not self._is_mp4:
+            stated[0] = (stated[0][0] or self._start, *stated[0][1:])
+        splice = mp4_splice if self._is_mp4 else matroska_splice
+        with mapped(self.source) as data, suppress(CannotSplice, Malformed):
+            return sorted(splice.edits(data, stated))
+        return None
+
+    def _splice(self, chapters: Chapters, path: Path) -> None:
+        edits = self._edits(chapters)
+        if edits is None:
+            raise _no_room_error(self.source)
+        _copy_with(self.source, edits, path)
+
+    def _missing_from(self, copy: Path, chapters: Chapters) -> str | None:
+        if lost := Inventory.of(self.source).missing_from(Inventory.of(copy)):
+            return lost
+        if len(read_chapters(copy)) != len(chapters):
+            return "chapters"
+        if self._remux and self._remux.film.warnings:
+            return None  # The muxer drops damaged packets, and the user has been told of them.
+        return missing_payload(self._payloads, read_payloads(copy), exact=not self._remux)
+
+
+def damaged_error(film: Path) -> OutputError:
+    return OutputError(
+        f"{film}: is unfinished or damaged, so it is left as it is. "
+        "Run again when it is complete, or write a copy with -o."
+    )
+
+
+def _no_room_error(film: Path) -> OutputError:
+    return OutputError(
+        f"{film}: its layout has no place for chapters, short of rewriting all of it. "
+        "Write a chapter file such as .xml, or a copy in another container."
+    )
+
+
+def _copy_with(source: Path, edits: list[Edit], destination: Path) -> None:
+    size = source.stat().st_size
+    with (
+        source.open("rb") as reader,
+        destination.open("wb") as writer,
+        progress.task("Copying", size) as advance,
+    ):
+        for edit in [*edits, Edit(size, size, b"")]:
+            while block := reader.read(max(0, min(COPY_BYTES, edit.start - reader.tell()))):
+                advance(writer.write(block))
+            writer.write(edit.data)
+            reader.seek(edit.stop)
+        # Now, so that no long wait comes between the last look at the film and its replacement.
+        writer.flush()
+        os.fsync(writer.fileno())
+
+
+def _keep_permissions(film: Path, copy: Path) -> None:
+    status = film.stat()
+    for owner in [(-1, status.st_gid), (status.st_uid, -1)]:
+        with suppress(PermissionError, AttributeError):  # only root gives files away
+            os.chown(copy, *owner)
+    shutil.copystat(film, copy)
+    os.utime(copy)  # so that media servers read it again
+    if status.st_nlink > 1:
+        log.warning(f"{film}: its other hard links keep the film as it was, without chapters.")

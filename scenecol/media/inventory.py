@@ -1,0 +1,211 @@
+"""List what a film holds, so that a copy can be checked against it."""
+
+import re
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition, Stream
+from av.video.reformatter import ColorPrimaries, ColorRange, ColorTrc
+
+from scenecol import progress
+from scenecol.media import damage
+from scenecol.media.container import (
+    codec_name,
+    file_tags,
+    is_mp4,
+    is_rebuilt,
+    open_container,
+    read_packets,
+)
+from scenecol.media.structure import Extra, Malformed, mapped, matroska, matroska_extras, mp4
+
+Tags = list[tuple[str, str]]
+
+# Tags that describe the container, its muxer or a player's window, not the film. The 3D
+# mode is side data too, and is compared as that.
+BOOKKEEPING = re.compile(
+    r"(encoder.*|duration|bps|number_of_(frames|bytes)|_statistics_.*|source_id|stereo_mode"
+    r"|major_brand|compatible_brands|minor_version|handler_name|vendor_id"
+    r"|gs(st|td|sd|pu|pm|hh)|wloc|loop|selo|allf|free|hnti|hinf)(-[a-z]{3})?",
+    re.IGNORECASE,
+)
+# FFmpeg's kinds of side data that say how a track is packed, or that repeat its tags or stream.
+PACKING = {
+    *("cpb_properties", "mpegts_stream_id", "prft", "skip_samples", "new_extradata", "palette"),
+    *("replay_gain", "audio_service_type", "metadata_update", "strings_metadata"),
+    "display_matrix",  # Its effect, the picture's rotation, is compared instead.
+}
+SIDE_DATA_NAMES = {
+    "dovi_conf": "Dolby Vision record",
+    "hevc_conf": "Dolby Vision layer",
+    "spherical": "360° record",
+    "stereo_3d": "3D record",
+    "mastering_display_metadata": "HDR mastering record",
+    "content_light_level": "HDR light levels",
+    "dynamic_hdr10_plus": "HDR10+ records",
+    "matroska_block_additional": "transparency or other additions to its frames",
+}
+FLAT_PICTURE = bytes(4)  # the first field of a 3D record that says there is no 3D
+FIRST_INTERLACED_FIELD_ORDER = 2
+UNSPECIFIED_MATRIX = 2
+USUAL_LAYOUTS = re.compile(r"mono|stereo|5\.1|5\.1\(side\)|7\.1|\d+ channels")
+PROGRESS_BYTES = 10_000
+
+
+class Track(NamedTuple):
+    """`traits` names what its header says of how to show or play it."""
+
+    kind: str
+    flags: Disposition
+    traits: set[str]
+    tags: Tags
+
+
+@dataclass(frozen=True)
+class Inventory:
+    """What a film's headers hold. `extras` are the parts that FFmpeg does not read."""
+
+    tags: Tags
+    tracks: list[Track]
+    extras: list[Extra]
+
+    @classmethod
+    def of(cls, path: Path) -> Self:
+        with open_container(path) as container, mapped(path) as data:
+            tags = list(file_tags(container).items())
+            extras: list[Extra] = []
+            with suppress(Malformed):  # What lies beyond damage cannot be kept, or missed.
+                if matroska.is_matroska(data):
+                    tags += matroska_extras.tags(data)
+                    extras.extend(matroska_extras.extras(data))
+                elif is_mp4(container):
+                    extras.extend(_unread_mp4_tags(path, container))
+                    extras.extend(mp4.extras(data))
+            return cls(tags, [_track(s) for s in container.streams if not is_rebuilt(s)], extras)
+
+    def missing_from(self, copy: "Inventory") -> str | None:
+        """Name the first thing that the copy lacks."""
+        return next(self._losses(copy), None)
+
+    def missing_from_tracks(self, copy: "Inventory") -> str | None:
+        """The same, but only of how the picture and sound are shown: all that a clip must keep."""
+        found = set().union(*(track.traits for track in copy.tracks))
+        return min(set().union(*(track.traits for track in self.tracks)) - found, default=None)
+
+    def _losses(self, copy: "Inventory") -> Iterator[str]:
+        spare = list(copy.tracks)
+        for track in self.tracks:
+            twins = [t for t in spare if t.kind == track.kind and track.flags in t.flags]
+            if not twins:
+                yield f"{track.kind} track{f' marked {track.flags.name}' if track.flags else ''}"
+                return
+            spare.remove(twins[0])
+            yield from sorted(track.traits - twins[0].traits)
+            timecodes = [tag for t in copy.tracks for tag in t.tags if tag[0] == "timecode"]
+            yield from _lost_tags(track.tags, twins[0].tags + copy.tags + timecodes)
+        yield from (extra.name for extra in self.extras if extra not in copy.extras)
+        yield from _lost_tags(self.tags, copy.tags + [tag for t in copy.tracks for tag in t.tags])
+
+
+def _track(stream: Stream) -> Track:
+    codec = codec_name(stream).replace("mp2", "mp3")  # MP4 has one code for both.
+    kind, tags = f"{codec} {stream.type}".strip(), list(stream.metadata.items())
+    return Track(kind, stream.disposition, set(_traits(stream)), tags)
+
+
+def _traits(stream: Stream) -> Iterator[str]:
+    codec = stream.codec_context
+    if codec is None or stream.disposition & Disposition.attached_pic:
+        return
+    for kind, value in codec.coded_side_data.items():
+        if kind not in PACKING and not (kind == "stereo_3d" and value.startswith(FLAT_PICTURE)):
+            yield _side_data_name(kind)
+    if isinstance(codec, av.VideoCodecContext):
+        if codec.field_order >= FIRST_INTERLACED_FIELD_ORDER:
+            yield "interlacing"
+        yield from colour_description(codec)
+    elif isinstance(codec, av.AudioCodecContext) and not USUAL_LAYOUTS.fullmatch(codec.layout.name):
+        yield f"speaker layout ({codec.layout.name})"
+
+
+def colour_description(codec: av.VideoCodecContext) -> list[str]:
+    """Name the parts of it that are stated, with their numbers from ITU-T H.273."""
+    parts = {
+        "colour primaries": (codec.color_primaries, ColorPrimaries.UNSPECIFIED),
+        "transfer curve": (codec.color_trc, ColorTrc.UNSPECIFIED),
+        "colour matrix": (codec.colorspace, UNSPECIFIED_MATRIX),
+    }
+    stated = [f"{name} ({value})" for name, (value, unset) in parts.items() if value != unset]
+    return [*stated, "full colour range"] if codec.color_range == ColorRange.JPEG else stated
+
+
+def _side_data_name(kind: str) -> str:
+    return SIDE_DATA_NAMES.get(kind, f"{kind.replace('_', ' ')} record")
+
+
+def _unread_mp4_tags(path: Path, container: InputContainer) -> Iterator[Extra]:
+    """FFmpeg names the tags that it does not know only when it is asked to."""
+    with open_container(path, export_all="1", export_xmp="1") as revealed:
+        known = [container, *container.streams]
+        for plain, full in zip(known, [revealed, *revealed.streams], strict=True):
+            for name in sorted(full.metadata.keys() - plain.metadata.keys()):
+                repeats_name = name == "titl" and "name" in plain.metadata  # as HandBrake writes
+                if not repeats_name and not BOOKKEEPING.fullmatch(name):
+                    yield Extra(f"tag {name.replace('[169]', '©')}")
+
+
+def _lost_tags(tags: Tags, copied: Iterable[tuple[str, str]]) -> Iterator[str]:
+    """Containers name tags differently, so values count."""
+    values = {"und", ""}
+    for _, value in copied:
+        values.update(value.split(";"))  # FFmpeg joins the values of one name so.
+    for name, value in tags:
+        if not values.issuperset(value.split(";")) and not BOOKKEEPING.fullmatch(name):
+            yield f"tag {name}={value[:40]!r}"
+
+
+@dataclass
+class Payload:
+    """One track's packets: how many, a checksum of their bytes, and their kinds of side data."""
+
+    count: int = 0
+    checksum: int = 0
+    side_data: set[str] = field(default_factory=set)
+    has_hole: bool = False
+
+
+def read_payloads(path: Path) -> list[Payload]:
+    payloads: defaultdict[int, Payload] = defaultdict(Payload)
+    with open_container(path) as container, progress.task("Verifying", container.size) as advance:
+        codecs = {s.index: codec_name(s) for s in container.streams if not is_rebuilt(s)}
+        for packet in read_packets(container, *(container.streams[index] for index in codecs)):
+            payload = payloads[packet.stream_index]
+            payload.count += 1
+            payload.checksum = zlib.crc32(packet, payload.checksum)
+            payload.side_data.update(side.data_type for side in packet.iter_sidedata())
+            payload.has_hole |= damage.has_hole(packet, codecs[packet.stream_index])
+            if packet.size > PROGRESS_BYTES:
+                advance(packet.size)
+    return list(payloads.values())
+
+
+def missing_payload(source: list[Payload], copy: list[Payload], exact: bool) -> str | None:
+    # A remux may rewrap H.264 and AAC, or regroup PCM: the first keeps counts, the second bytes.
+    spare = list(copy)
+    for payload in source:
+        same_bytes = [twin for twin in spare if twin.checksum == payload.checksum]
+        same_count = [twin for twin in spare if twin.count == payload.count and not exact]
+        twin = next(iter(same_bytes + same_count), None)
+        if twin is None:
+            return "content"
+        spare.remove(twin)
+        if lost := payload.side_data - twin.side_data - PACKING:
+            return _side_data_name(min(lost))
+    return None

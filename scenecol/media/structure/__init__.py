@@ -1,0 +1,35 @@
+"""Read Matroska's elements and MP4's boxes, for what FFmpeg does not report of them."""
+
+import mmap
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+Bytes = bytes | mmap.mmap
+
+
+class Part(NamedTuple):
+    """Where a Matroska element or an MP4 box lies."""
+
+    kind: bytes
+    start: int
+    body: int
+    stop: int
+
+
+class Extra(NamedTuple):
+    """Something in a file that FFmpeg passes over, and so would not put into a copy."""
+
+    name: str
+    value: bytes = b""
+
+
+class Malformed(Exception):
+    """The bytes are of another format, damaged or cut short."""
+
+
+@contextmanager
+def mapped(path: Path) -> Iterator[Bytes]:
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        yield data

@@ -1,0 +1,61 @@
+"""Tell whether a film is complete, and whether a program is still writing it."""
+
+import os
+import stat
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from scenecol.media.container import is_mp4, open_container
+from scenecol.media.structure import Malformed, mapped, matroska, mp4
+
+# FAT and some network disks keep times only to this.
+QUIET_SECONDS = 2.0
+
+
+def is_closed(path: Path) -> bool:
+    """Say whether the file shows that its writer finished. Only Matroska and MP4 can."""
+    with open_container(path) as container, mapped(path) as data, suppress(Malformed):
+        if matroska.is_matroska(data):
+            return matroska.is_closed(data)
+        if is_mp4(container):
+            entries = [s.index_entries[-1] for s in container.streams if len(s.index_entries)]
+            return mp4.is_closed(data) and all(e.pos + e.size <= len(data) for e in entries)
+    return False
+
+
+def is_unbroken(path: Path) -> bool:
+    """Say whether the container has no hole between its packets. This reads all through it."""
+    try:
+        with mapped(path) as data:
+            if matroska.is_matroska(data):
+                matroska.check_unbroken(data)
+    except Malformed:
+        return False
+    return True
+
+
+def is_open_for_writing(path: Path) -> bool:
+    """Ask Linux, which shows the user's own processes. Windows itself protects an open file."""
+    target = os.path.realpath(path)
+    for link in _descriptors():
+        with suppress(OSError):
+            # A link's own permissions say how its file was opened.
+            if os.readlink(link) == target and os.lstat(link).st_mode & stat.S_IWUSR:  # noqa: PTH115
+                return True
+    return False
+
+
+def wait_until_quiet(path: Path) -> None:
+    """Give the writer of a file that has only just changed the time to change it again."""
+    age = time.time() - path.stat().st_mtime
+    if abs(age) < QUIET_SECONDS:
+        time.sleep(QUIET_SECONDS - max(age, 0))
+
+
+def _descriptors() -> Iterator[str]:
+    """As strings, since a busy server has tens of thousands."""
+    for folder in Path("/proc").glob("[0-9]*/fd"):
+        with suppress(OSError), os.scandir(folder) as links:
+            yield from (link.path for link in links)
