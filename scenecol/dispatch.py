@@ -7,12 +7,13 @@ from dataclasses import asdict
 from functools import partial
 from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from scenecol import export, files, progress
 from scenecol.errors import FilmError, FormatError, LibraryError, OutputError, UsageError
 from scenecol.library import Library, StoredFilm
-from scenecol.media.find import FoundFilm, find_films, is_excluded
+from scenecol.library.sources import check_source
+from scenecol.media.find import FoundFilm, find_films, is_excluded, is_off_limits
 from scenecol.pipeline import Segmenter, detect_shots, find_shots
 from scenecol.scenes import Selection
 from scenecol.shots.detector import DEFAULT_DETECTOR
@@ -20,6 +21,14 @@ from scenecol.shots.scoring import report, score
 from scenecol.timeline import Segmentation
 
 log = logging.getLogger("scenecol")
+
+
+class Inputs(NamedTuple):
+    """All films; by their place among them, those of a library; and how many a library lost."""
+
+    films: list[FoundFilm]
+    stored: dict[int, StoredFilm]
+    unreadable: int
 
 
 def segment_inputs(
@@ -35,12 +44,11 @@ def segment_inputs(
     `outputs` are the arguments of `export.plan`, and `options` those of `Segmenter.segment`.
     """
     _refuse_new_shots(inputs, options.get("detector", DEFAULT_DETECTOR), options.get("shots"))
-    films, stored = expand(inputs, exclude)
-    if options.get("shots") and len(films) > 1:
+    found = expand(inputs, exclude)
+    if options.get("shots") and len(found.films) > 1:
         raise UsageError("A shot list belongs to one film. Give just that film.")
 
-    def work(index: int, job: export.Job) -> None:
-        film = stored.get(index)
+    def work(job: export.Job, film: StoredFilm | None) -> None:
         if film:
             result = segmenter.segment_stored(film, selection)
         else:
@@ -50,7 +58,7 @@ def segment_inputs(
             log.warning(f"{job.film}: {_why_fewer(result, selection)}")
         job.write(result, partial(_thumbnails, film) if film and film.has_picture else None)
 
-    return for_each(export.plan(films=films, **outputs), work)
+    return for_each(found, outputs, work)
 
 
 def shots_of_inputs(
@@ -77,14 +85,13 @@ def detect_inputs(
 
     Returns how many films failed.
     """
-    films, members = expand(inputs, exclude)
 
-    def work(index: int, job: export.Job) -> None:
-        result = stored(members[index]) if index in members else detect(job.film)
+    def work(job: export.Job, film: StoredFilm | None) -> None:
+        result = stored(film) if film else detect(job.film)
         _warn(result)
         job.write(result)
 
-    return for_each(export.plan(films=films, **outputs), work)
+    return for_each(expand(inputs, exclude), outputs, work)
 
 
 def inspect_shots(
@@ -128,44 +135,63 @@ def inspect_shots(
         draw(detection, expected, f"{job.film.name}: {detector}", plot)
 
 
-def for_each(jobs: Sequence[export.Job], work: Callable[[int, export.Job], None]) -> int:
+def for_each(
+    found: Inputs, outputs: dict[str, Any], work: Callable[[export.Job, StoredFilm | None], None]
+) -> int:
     """One film's fault stops no other. A fault of the model or of the request stops all."""
-    failures = 0
+    jobs, failures = export.plan(films=found.films, **outputs), found.unreadable
     with (progress.task if len(jobs) > 1 else progress.silent)("Films", len(jobs)) as advance:
         for index, job in enumerate(jobs):
             try:
+                stored = found.stored.get(index)
                 is_ready = job.ready()
+                if is_ready and stored:
+                    _check_source(job, stored)
                 if is_ready and job.dry_run:
                     job.announce()
                 elif is_ready:
-                    work(index, job)
+                    work(job, stored)
             except (FilmError, FormatError, LibraryError, OutputError) as error:
                 log.error(str(error))
                 failures += 1
             advance(1)
-    if failures and len(jobs) > 1:
-        log.error(f"{failures} of {len(jobs)} films failed.")
+    total = len(jobs) + found.unreadable
+    if failures and total > 1:
+        log.error(f"{failures} of {total} films failed.")
     return failures
 
 
-def expand(
-    inputs: Iterable[Path], exclude: Sequence[str] = ()
-) -> tuple[list[FoundFilm], dict[int, StoredFilm]]:
-    """All films, and by their place among them those that come from a library."""
+def expand(inputs: Iterable[Path], exclude: Sequence[str] = ()) -> Inputs:
     paths = list(inputs)
-    libraries = [path for path in paths if Library.is_library(path)]
-    films, stored = find_films([path for path in paths if path not in libraries], exclude), {}
+    libraries = [Library(path) for path in paths if Library.is_library(path)]
+    films = find_films([path for path in paths if not Library.is_library(path)], exclude)
+    stored = {}
     for library in libraries:
-        members = Library(library).films()
-        if not members:
-            raise LibraryError(f"{library}: holds no film. Add some with `scenecol ingest`.")
+        members = library.films()
+        if not members and not library.damaged:
+            raise LibraryError(f"{library.folder}: holds no film. Add some with `scenecol ingest`.")
         for film in members:
-            below_top = [film.source, *film.source.parents][: len(film.relpath.parts)]
-            if any(is_excluded(path, exclude) for path in below_top):
-                continue
-            stored[len(films)] = film
-            films.append(FoundFilm(film.source, film.relpath.with_stem(film.name)))
-    return films, stored
+            if not any(is_excluded(path, exclude) for path in _walked_paths(film)):
+                stored[len(films)] = film
+                films.append(FoundFilm(film.source, film.relpath.with_stem(film.name)))
+    return Inputs(films, stored, sum(len(library.damaged) for library in libraries))
+
+
+def _walked_paths(film: StoredFilm) -> list[Path]:
+    """A stored film's file, then its folders up to the one that was ingested."""
+    return [film.source, *film.source.parents][: len(film.relpath.parts)]
+
+
+def _check_source(job: export.Job, film: StoredFilm) -> None:
+    """A library knows where a film was. The file that is there now may be another."""
+    if any(output.in_place for output in job.outputs):
+        folder = next(filter(is_off_limits, _walked_paths(film)[1:]), None)
+        if folder:
+            raise FilmError(f"{film.source}: lies in {folder}, which is left alone. Use --exclude.")
+    if any(output.is_film for output in job.outputs):
+        check_source(film)
+    elif film.is_displaced:
+        log.warning(f"{film.source}: now holds another film than {film.name}.")
 
 
 def _refuse_new_shots(inputs: Iterable[Path], detector: str, shots: Path | None = None) -> None:

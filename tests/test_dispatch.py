@@ -1,10 +1,15 @@
+import os
+import shutil
+
 import pytest
 
-from scenecol import Segmenter, Selection
+from scenecol import Library, Segmenter, Selection, ingest_films
 from scenecol.dispatch import segment_inputs, shots_of_inputs
 from scenecol.errors import UsageError
+from scenecol.media.chapters import has_chapters, read_chapters
 from scenecol.models.encoder import ImportedFeatures
 from scenecol.models.model import Model
+from tests.films import film_of_shots
 from tests.libraries import feature_library
 
 
@@ -31,3 +36,48 @@ def test_a_library_is_not_passed_off_as_another_detectors_work(library):
     for option in ({"detector": "pixel"}, {"shots": "list.txt"}):
         with pytest.raises(UsageError, match="is a library"):
             segment_inputs(inputs, Segmenter(), Selection(), outputs, **option)
+
+
+@pytest.fixture
+def ingested(film, tmp_path):
+    (tmp_path / "card/day").mkdir(parents=True)
+    path = shutil.copy(film, tmp_path / "card/day/a.mkv")
+    ingest_films(tmp_path / "card", tmp_path / "library", workers=1)
+    return path, tmp_path / "library"
+
+
+def embed_shots(library, *specs, exclude=(), **options):
+    outputs = {"specs": specs, "in_place": not specs, **options}
+    return shots_of_inputs([library], outputs, "learned", cache=False, exclude=exclude)
+
+
+def test_stored_chapters_go_only_into_their_own_film(ingested, tmp_path, caplog):
+    path, library = ingested
+    other = film_of_shots(path, (100, 200), seed=1).read_bytes()
+    assert embed_shots(library) == embed_shots(library, f"{tmp_path}/copy.mp4") == 1
+    assert "holds other pictures" in caplog.text
+    assert path.read_bytes() == other and not (tmp_path / "copy.mp4").exists()
+
+    ingest_films(path, library, workers=1)  # Now the library has both, with one path.
+    assert embed_shots(library, replace_chapters=True) == 1
+    assert [round(start) for start, _, _ in read_chapters(path)] == [0, 4]
+
+
+def test_a_film_is_still_its_own_once_it_has_chapters(ingested):
+    path, library = ingested
+    assert embed_shots(library) == embed_shots(library, replace_chapters=True) == 0
+    assert len(read_chapters(path)) == 4
+
+
+def test_a_librarys_films_are_left_out_as_a_folders_are(ingested):
+    path, library = ingested
+    assert embed_shots(library, exclude=["day"]) == 0
+    (path.parent / ".ignore").touch()
+    assert embed_shots(library) == 1
+    assert not has_chapters(path)
+
+
+def test_a_damaged_record_fails_only_its_film(library, tmp_path):
+    os.truncate(Library(library).film("film-0").folder / "film.json", 10)
+    assert embed_shots(library.folder, f"{tmp_path}/{{name}}.csv") == 1
+    assert [path.name for path in tmp_path.glob("*.csv")] == ["film-1.csv"]

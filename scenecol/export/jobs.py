@@ -199,7 +199,8 @@ def _refuse_shared_outputs(jobs: list[Job]) -> None:
     writers: dict[Path | None, Job] = {}
     for job in jobs:
         for output in job.outputs:
-            if output == ("table", None, False):
+            # A library may remember two films at one path. Only the one that is there is changed.
+            if output.in_place or output == ("table", None, False):
                 continue
             place = output.path and files.real_path(output.path)
             name = output.path or "standard output"

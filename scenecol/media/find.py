@@ -50,7 +50,7 @@ def find_films(inputs: Iterable[str | Path], exclude: Iterable[str] | str = ()) 
             continue
         if not given.is_dir():
             films = [FoundFilm(given, Path(given.name))]
-        elif len(paths) > 1 and _is_off_limits(given):
+        elif len(paths) > 1 and is_off_limits(given):
             continue  # A shell's wildcard names these too. Only one that is given alone is meant.
         else:
             films = [FoundFilm(path, path.relative_to(given)) for path in _walk(given, globs)]
@@ -99,11 +99,12 @@ def _walk(top: Path, globs: Sequence[str]) -> Iterator[Path]:
             folders.clear()
             continue
         seen.add(os.path.realpath(folder))
-        folders[:] = [path.name for path in wanted(folder, folders) if not _is_off_limits(path)]
+        folders[:] = [path.name for path in wanted(folder, folders) if not is_off_limits(path)]
         yield from (path for path in wanted(folder, names) if path.suffix.lower() in FILM_SUFFIXES)
 
 
-def _is_off_limits(folder: Path) -> bool:
+def is_off_limits(folder: Path) -> bool:
+    """Say whether a folder is a bin, a snapshot or the like, or is marked to be left out."""
     for marker in IGNORE_MARKERS:
         if os.path.lexists(folder / marker):
             log.info(f"{folder}: is skipped, because it holds {marker}.")

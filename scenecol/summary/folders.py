@@ -48,7 +48,7 @@ def summarize(
     summary.check_density(density)
     _check_device(device, ray)
     paths = map(Path, [inputs] if isinstance(inputs, str | Path) else inputs)
-    films, _ = expand(paths, exclude)
+    films = expand(paths, exclude).films
     out = files.real_path(out)
     files.check_writable(out / summary.RECORD)
     outcome, jobs = Outcome(), []

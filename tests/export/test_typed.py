@@ -313,7 +313,9 @@ def test_a_list_in_any_style_is_read_rightly_or_refused(case, path):
 
 
 @settings(max_examples=200, derandomize=True)
-@given(case=typed_lists(), share=st.floats(0, 1), noise=st.text('0:.,;-\n\t "#([|hms٣²', max_size=5))
+@given(
+    case=typed_lists(), share=st.floats(0, 1), noise=st.text('0:.,;-\n\t "#([|hms٣²', max_size=5)
+)
 def test_damaged_lists_raise_only_our_errors(case, share, noise, path):
     at = int(share * len(case[0]))
     try:
