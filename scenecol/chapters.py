@@ -21,9 +21,6 @@ from scenecol.timeline import Segmentation, Shot, Transition
 
 log = logging.getLogger("scenecol")
 
-# A copied clip stays in these containers, whose codecs or edit lists Matroska may not take.
-KEPT_CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".wmv": "asf", ".flv": "flv"}
-
 
 class Clip(NamedTuple):
     """A file that was cut. It begins `early` seconds before `start`; only a copy is ever early."""
@@ -78,8 +75,8 @@ def cut_clips(
     else:
         segmentation = _read(source, Path(chapters))
     parts = Listing(replace(segmentation, scenes=()) if per == "shot" else segmentation).chapters
-    suffix = film.suffix.lower() if copy else ".mp4"
-    suffix, digits = suffix if suffix in KEPT_CONTAINERS else ".mkv", max(3, len(str(len(parts))))
+    suffix, muxer = clips.copy_container(source) if copy else (".mp4", "mp4")
+    digits = max(3, len(str(len(parts))))
     cuts = [
         clips.Cut(
             out / f"{prefix}{part.number:0{digits}}{suffix}", part.start_frame, part.end_frame
@@ -87,7 +84,7 @@ def cut_clips(
         for part in parts
     ]
     if copy:
-        moves = clips.copy(source, cuts, KEPT_CONTAINERS.get(suffix, "matroska"))
+        moves = clips.copy(source, cuts, muxer)
     else:
         clips.encode(source, cuts)
         moves = [0.0] * len(cuts)

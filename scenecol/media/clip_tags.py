@@ -1,14 +1,14 @@
 """The tags that a clip takes from its film: the date, the place, the language and the like."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Self
 
 from av.stream import Stream
 
 from scenecol.errors import FormatError
-from scenecol.media.container import open_container, picture_stream, sound_stream
+from scenecol.media.container import file_tags, open_container, picture_stream, sound_stream
 from scenecol.media.film import Film
 from scenecol.timecode import format_timecode, parse_timecode
 
@@ -21,17 +21,22 @@ _OF_THE_WHOLE_FILM = re.compile(
 )
 # Tags that tell how the file was encoded or wrapped.
 _OF_THE_ENCODING = re.compile(
-    r"(encoder\w*|encoding_\w+|software|metadatacreator|major_brand|minor_version|compatible_brands"
+    r"(encoder\w*|encoding_\w+|software|metadatacreator"
     r"|operational_pattern_ul|toolkit_version\w*|wmfsdk\w+|isvbr|deviceconformancetemplate"
     r"|has(audio|video|metadata|keyframes|cuepoints)|canseektoend|itunmovi|hd_video)(-\w+)?",
     re.IGNORECASE,
 )
-# What FFmpeg writes into the boxes of an MP4 that every player reads.
+# What FFmpeg writes into the boxes that every player reads.
+_COMMON_TAGS = {
+    *("title", "artist", "album", "date", "comment", "description", "genre", "copyright"),
+    *("keywords", "creation_time", "location", "location-eng"),
+}
+MOV_TAGS = {*_COMMON_TAGS, "author", "make", "model"}
 MP4_TAGS = {
-    *("title", "artist", "album_artist", "composer", "album", "date", "comment", "genre"),
-    *("copyright", "grouping", "lyrics", "description", "synopsis", "keywords", "track", "disc"),
-    *("show", "episode_id", "network", "episode_sort", "season_number", "media_type"),
-    *("gapless_playback", "compilation", "creation_time", "location", "location-eng"),
+    *_COMMON_TAGS,
+    *("album_artist", "composer", "grouping", "lyrics", "synopsis", "track", "disc", "show"),
+    *("episode_id", "network", "episode_sort", "season_number", "media_type"),
+    *("gapless_playback", "compilation"),
 }
 # An MP4's timecode track states its frames a second in one byte.
 MAX_TIMECODE_RATE = 255
@@ -51,7 +56,7 @@ class ClipTags:
         with open_container(film.path) as container:
             file = {
                 name.lower() if name.lower() in MP4_TAGS else name: text
-                for name, text in lasting(container.metadata).items()
+                for name, text in lasting(file_tags(container)).items()
                 if not _OF_THE_ENCODING.fullmatch(name)
             }
             if place := _lower_names(file).get(APPLE_LOCATION):
@@ -61,10 +66,11 @@ class ClipTags:
                 file, _of_track(picture_stream(container)), _of_track(sound) if sound else {}
             )
 
-    @property
-    def muxer_options(self) -> dict[str, str]:
-        """Fewer players read tags of any name, so that form is used only where a tag needs it."""
-        return {} if self.file.keys() <= MP4_TAGS else {"movflags": "use_metadata_tags"}
+
+def tag_flags(names: Iterable[str], muxer: str) -> str:
+    """Fewer players read MP4's tags of any name, so that form is used only where a tag needs it."""
+    own = {name.lower() for name in names if not _OF_THE_ENCODING.fullmatch(name)}
+    return "" if own <= (MOV_TAGS if muxer == "mov" else MP4_TAGS) else "+use_metadata_tags"
 
 
 def lasting(tags: Mapping[str, str]) -> dict[str, str]:

@@ -8,16 +8,23 @@ from pathlib import Path
 from typing import NamedTuple
 
 import av
-from av.container import OutputContainer
 
 from scenecol import files, progress
 from scenecol.errors import OutputError
 from scenecol.media.clip_picture import PictureEncoder, flagged_field_order, stated_field_order
 from scenecol.media.clip_sound import ClipSound
-from scenecol.media.clip_tags import ClipTags, timecode_at
-from scenecol.media.copier import Copier, create
+from scenecol.media.clip_tags import ClipTags, tag_flags, timecode_at
+from scenecol.media.container import open_container, picture_stream
+from scenecol.media.copier import Copier, clip_would_lose
 from scenecol.media.decode import frames_at
 from scenecol.media.film import Film
+from scenecol.media.inventory import Inventory
+from scenecol.media.output import create
+
+# A copied clip stays in these containers, whose codecs or edit lists Matroska may not take.
+KEPT_CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".wmv": "asf", ".flv": "flv"}
+# FFmpeg writes Dolby Vision and 360° records into MP4, but not into MOV.
+MP4_ONLY_RECORDS = {"dovi_conf", "spherical"}
 
 
 class Cut(NamedTuple):
@@ -42,7 +49,7 @@ def _encode(film: Film, cuts: dict[Cut, str | None]) -> dict[Cut, str | None]:
     """
     numbers = [number for cut in cuts for number in range(cut.start_frame, cut.end_frame)]
     sound, tags = ClipSound(film), ClipTags.of(film)
-    frames = frames_at(film, numbers)
+    frames, flags = frames_at(film, numbers), tag_flags(tags.file, "mp4")
     turned_interlaced: dict[Cut, str | None] = {}
     with progress.task("Encoding", len(numbers)) as advance:
         for cut, given_order in cuts.items():
@@ -50,7 +57,7 @@ def _encode(film: Film, cuts: dict[Cut, str | None]) -> dict[Cut, str | None]:
             _, first = next(frames)
             field_order = flagged_field_order(first) or given_order
             others = islice(frames, cut.end_frame - cut.start_frame - 1)
-            with _clip(cut.path, "mp4", "Try --copy", **tags.muxer_options) as output:
+            with _clip(cut.path, "Try --copy") as partial, create(partial, "mp4", flags) as output:
                 output.metadata.update(tags.file)
                 video = PictureEncoder(output, film, first, field_order)
                 video.stream.metadata.update(tags.picture)
@@ -70,24 +77,42 @@ def _encode(film: Film, cuts: dict[Cut, str | None]) -> dict[Cut, str | None]:
     return turned_interlaced
 
 
+def copy_container(film: Film) -> tuple[str, str]:
+    """The extension and the muxer for the film's copied clips."""
+    suffix = film.path.suffix.lower()
+    if suffix == ".mov":
+        with open_container(film.path) as container:
+            if MP4_ONLY_RECORDS & picture_stream(container).codec_context.coded_side_data.keys():
+                suffix = ".mp4"
+    return (suffix, KEPT_CONTAINERS[suffix]) if suffix in KEPT_CONTAINERS else (".mkv", "matroska")
+
+
 def copy(film: Film, cuts: Sequence[Cut], muxer: str) -> list[float]:
     """Start each file at the last keyframe up to its cut. Return how many seconds early that is."""
-    with Copier(film, with_data=False) as copier, progress.task("Copying", len(cuts)) as advance:
+    with Copier(film, for_clips=True) as copier, progress.task("Copying", len(cuts)) as advance:
         frames = copier.film.entry_frames
         entries = frames.searchsorted([cut.start_frame for cut in cuts], "right") - 1
         starts = film.times[frames[entries]]
         for cut, entry, next_start in zip(cuts, entries, [*starts[1:], math.inf], strict=False):
-            with _clip(cut.path, muxer, "Leave out --copy") as output:
-                again_from = -math.inf if next_start == film.times[0] else next_start
-                copier.write(output, entry, cut.end_frame, again_from)
+            again_from = -math.inf if next_start == film.times[0] else next_start
+            with _clip(cut.path, "Leave out --copy") as partial:
+                with copier.create(partial, muxer) as output:
+                    copier.write(output, entry, cut.end_frame, again_from)
+                if cut is cuts[0]:  # The others have the same headers.
+                    _refuse_losses(film, partial)
             advance(1)
     return [float(film.times[cut.start_frame] - s) for cut, s in zip(cuts, starts, strict=True)]
 
 
+def _refuse_losses(film: Film, clip: Path) -> None:
+    if lost := Inventory.of(film.path).missing_from_tracks(Inventory.of(clip)):
+        raise clip_would_lose(film, lost)
+
+
 @contextmanager
-def _clip(path: Path, muxer: str, remedy: str, **options: str) -> Iterator[OutputContainer]:
+def _clip(path: Path, remedy: str) -> Iterator[Path]:
     try:
-        with files.atomic(path, tidy=True) as partial, create(partial, muxer, **options) as output:
-            yield output
+        with files.atomic(path, tidy=True) as partial:
+            yield partial
     except av.FFmpegError as error:
         raise OutputError(f"{path}: cannot be made ({error.strerror}). {remedy}.") from error

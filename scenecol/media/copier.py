@@ -16,6 +16,7 @@ from av.container import OutputContainer
 from av.stream import Discard, Disposition, Stream
 
 from scenecol.errors import OutputError
+from scenecol.media.clip_tags import lasting, tag_flags, timecode_at
 from scenecol.media.container import (
     codec_name,
     file_tags,
@@ -55,10 +56,14 @@ def picture_time_base(film: Film) -> Fraction:
 
 
 class Copier(ExitStack):
-    """Writes stretches of a film, in the order of their starts, without re-encoding."""
+    """Writes stretches of a film, in the order of their starts, without re-encoding.
 
-    def __init__(self, film: Film, with_data: bool = True) -> None:
+    Copies `for_clips` have no data tracks, and only the tags that are true of a part of the film.
+    """
+
+    def __init__(self, film: Film, for_clips: bool = False) -> None:
         super().__init__()
+        self._for_clips = for_clips
         knew_order = film.clock.knows_order
         self.film = film = film if knew_order else _with_display_order(film)
         self._source = self.enter_context(open_container(film.path))
@@ -67,7 +72,7 @@ class Copier(ExitStack):
         self._streams = [
             stream
             for stream in self._source.streams
-            if not is_rebuilt(stream) and (with_data or stream.type != "data")
+            if not is_rebuilt(stream) and not (for_clips and stream.type == "data")
         ]
         self._shown = _shown_seconds(
             film, fraction(self._picture.time_base) if knew_order else None
@@ -89,6 +94,9 @@ class Copier(ExitStack):
         """Open a file for `write`."""
         if colour_description(self._picture.codec_context):
             movflags += "+write_colr"  # By itself, FFmpeg writes only a complete description.
+        has_cover = any(stream.disposition & Disposition.attached_pic for stream in self._streams)
+        if self._for_clips and not has_cover:  # MP4 holds either a cover or tags of any name.
+            movflags += tag_flags(self._kept(file_tags(self._source)), muxer)
         return create(path, muxer, movflags, self._languages.values())
 
     def write(
@@ -111,6 +119,8 @@ class Copier(ExitStack):
         stop = len(film.packets) if to_the_end else film.clock.last_packet_up_to[stop_frame - 1] + 1
         span = start if entry else -math.inf, math.inf if to_the_end else film.times[stop_frame]
         copies = self._add_streams(output)
+        if self._for_clips and (timecode := timecode_at(film, first_frame)):
+            copies[self._picture.index].metadata["timecode"] = timecode
         sources = [self._pictures(int(film.entries[entry]), int(stop), span[0])]
         for index, track in self._tracks.items():
             if index in copies:
@@ -133,8 +143,11 @@ class Copier(ExitStack):
                 if not is_damaged:  # otherwise it is part of the damage that was warned of
                     raise
 
+    def _kept(self, tags: dict[str, str]) -> dict[str, str]:
+        return lasting(tags) if self._for_clips else tags
+
     def _add_streams(self, output: OutputContainer) -> dict[int, Stream]:
-        output.metadata.update(file_tags(self._source))
+        output.metadata.update(self._kept(file_tags(self._source)))
         copies, covers = {}, []
         is_matroska = output.format.name == "matroska"
         for stream in self._streams:
@@ -148,10 +161,11 @@ class Copier(ExitStack):
                     raise ValueError
                 copy = output.add_stream_from_template(stream, opaque=True)
             except ValueError as error:
-                raise cannot_hold(
-                    self.film, output.format.name, f"track {stream.index} ({codec})"
-                ) from error
-            copy.metadata.update(stream.metadata)
+                track = f"track {stream.index} ({codec})"
+                if self._for_clips:
+                    raise clip_would_lose(self.film, track) from error
+                raise cannot_hold(self.film, output.format.name, track) from error
+            copy.metadata.update(self._kept(stream.metadata))
             if stream.index in self._languages and output.format.name not in MP4_MUXERS:
                 copy.metadata["language"] = self._languages[stream.index]
             copy.disposition = stream.disposition
@@ -220,6 +234,10 @@ class _Track(ExitStack):
                 at_least_one = False
                 yield timed
         self._held.extend(earlier)
+
+
+def clip_would_lose(film: Film, what: str) -> OutputError:
+    return OutputError(f"{film.path}: a copied clip would lose its {what}. Leave out --copy.")
 
 
 def cannot_hold(film: Film, muxer: str, what: str) -> OutputError:
