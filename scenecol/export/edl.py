@@ -80,7 +80,7 @@ class _Event:
     is_retimed: bool = False
 
 
-def read(text: str, ruler: Ruler | None = None, prefer_cuts: bool = False) -> Iterator[Entry]:
+def read(text: str, ruler: Ruler | None, prefer_cuts: bool) -> Iterator[Entry]:
     events, locators, resolve_markers = _parse(text)
     if resolve_markers:  # their list says nothing of the timeline's start or length
         yield from sorted(resolve_markers, key=lambda entry: entry.start.zfill(len(RECORD_START)))

@@ -79,7 +79,7 @@ def document(path: Path) -> Path:
     return path / "Info.fcpxml" if path.suffix.lower() == ".fcpxmld" and path.is_dir() else path
 
 
-def read(root: Element, ruler: Ruler | None = None, prefer_cuts: bool = False) -> Iterator[Entry]:
+def read(root: Element, ruler: Ruler | None, prefer_cuts: bool) -> Iterator[Entry]:
     """Read the project or, in a file that has none, the clip that was exported from the browser."""
     resources = {item.get("id"): item for item in root.iterfind("resources/*")}
     inside_resources = set(root.iterfind("resources//sequence"))

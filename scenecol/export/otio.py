@@ -58,7 +58,7 @@ def render(listing: Listing) -> str:
     return core.serialize_json_to_string(timeline, indent=1) + "\n"
 
 
-def read(record: Item, ruler: Ruler | None = None, prefer_cuts: bool = False) -> Iterator[Entry]:
+def read(record: Item, ruler: Ruler | None, prefer_cuts: bool) -> Iterator[Entry]:
     """Read a timeline, or a collection that holds one."""
     members = record["children"] if _kind(record) == "SerializableCollection" else [record]
     timelines = []

@@ -175,7 +175,7 @@ def _add(parent: Element, tag: str, /, **children: object) -> Element:
     return element
 
 
-def read(root: Element, ruler: Ruler | None = None, prefer_cuts: bool = False) -> Iterator[Entry]:
+def read(root: Element, ruler: Ruler | None, prefer_cuts: bool) -> Iterator[Entry]:
     """Read the sequence or, in a file that has none, the master clip."""
     # An element is written in full once. Elsewhere it is an empty one with the same id.
     full = {(e.tag, e.get("id")): e for e in root.iter() if "id" in e.attrib and len(e)}
