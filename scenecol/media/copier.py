@@ -161,10 +161,10 @@ class Copier(ExitStack):
                     raise ValueError
                 copy = output.add_stream_from_template(stream, opaque=True)
             except ValueError as error:
-                track = f"track {stream.index} ({codec})"
+                what = f"track {stream.index} ({codec})"
                 if self._for_clips:
-                    raise clip_would_lose(self.film, track) from error
-                raise cannot_hold(self.film, output.format.name, track) from error
+                    raise clip_would_lose(self.film, what) from error
+                raise cannot_hold(self.film, output.format.name, what) from error
             copy.metadata.update(self._kept(stream.metadata))
             if stream.index in self._languages and output.format.name not in MP4_MUXERS:
                 copy.metadata["language"] = self._languages[stream.index]
