@@ -3,8 +3,9 @@ import shutil
 
 import pytest
 
-from scenecol import detect_shots, pipeline
+from scenecol import detect_shots, fingerprints, pipeline
 from tests.films import film_of_shots
+from tests.libraries import edit_between_samples, large_film, settled
 
 
 @pytest.fixture
@@ -68,3 +69,28 @@ def test_a_warning_survives_the_cache(film, cache, passes, tmp_path):
     first, again = detect_shots(short), detect_shots(short)
     assert len(passes) == 1 and again.warnings == first.warnings
     assert "to 00:00:12" in again.warnings[-1] or "to 0:12" in again.warnings[-1]
+
+
+def test_an_edit_that_keeps_size_dates_and_samples_is_noticed(cache, passes, tmp_path):
+    path = settled(large_film(tmp_path / "large.y4m"))
+    detect_shots(path), detect_shots(path)
+    assert len(passes) == 1
+    detect_shots(settled(edit_between_samples(path)))
+    assert len(passes) == 2
+
+
+def test_an_untouched_film_is_not_read_whole(film, cache, monkeypatch):
+    expected = detect_shots(settled(film))
+    monkeypatch.delattr(fingerprints, "fingerprint")
+    assert detect_shots(film) == expected
+
+
+@pytest.mark.parametrize("age_ns", [0, 10**10])
+def test_a_fresh_or_coarse_change_time_proves_nothing(film, monkeypatch, age_ns):
+    """A second edit may follow within one tick, and FAT keeps no change time at all."""
+    now = 2 * 10**18 + 1
+    changed = now - age_ns - bool(age_ns)
+    state = fingerprints.file_state(film)._replace(changed_ns=changed)
+    monkeypatch.setattr(fingerprints, "file_state", lambda path: state)
+    monkeypatch.setattr(fingerprints.time, "time_ns", lambda: now)
+    assert fingerprints.stamp(film) is None

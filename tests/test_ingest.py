@@ -17,6 +17,9 @@ from scenecol.errors import OutputError
 from tests.cluster import loopback_cluster
 from tests.films import film_of_shots
 from tests.libraries import contents, full_disk, is_running, wait_for
+from tests.platforms import posix_only
+
+ODD_NAME = "b: \udce9 $(x).mp4" if sys.platform == "linux" else "b é $(x).mp4"
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +27,7 @@ def films(tmp_path_factory):
     """Three films, two of which share a name."""
     folder = tmp_path_factory.mktemp("films")
     (folder / "sequel").mkdir()
-    for seed, name in enumerate(["a.mkv", "sequel/a.mkv", "b: \udce9 $(x).mp4"]):
+    for seed, name in enumerate(["a.mkv", "sequel/a.mkv", ODD_NAME]):
         film_of_shots(folder / "new.mkv", (20, 25, 20), seed).rename(folder / name)
     return folder
 
@@ -66,6 +69,7 @@ def test_a_moved_or_copied_film_is_not_decoded_again(films, finished, tmp_path):
     assert keyframes.stat().st_mtime_ns == before.st_mtime_ns
 
 
+@posix_only
 def test_bad_files_are_listed_at_the_end(films, tmp_path, cli):
     (tmp_path / "text.mkv").write_text("not a film")
     os.mkfifo(tmp_path / "pipe.mkv")
@@ -100,6 +104,7 @@ def test_two_commands_share_a_library(films, finished, tmp_path):
     assert contents(tmp_path / "new") == contents(finished)
 
 
+@posix_only
 def test_ctrl_c_stops_even_workers_that_do_not_answer(films, tmp_path):
     process = start(films, tmp_path, "--workers", "2", process_group=0)
     workers = wait_for(lambda: len(found := process.children()) == 2 and found)
@@ -127,6 +132,7 @@ def test_a_folder_of_other_things_is_not_made_a_library(films, tmp_path):
         ingest_films(films, tmp_path)
 
 
+@posix_only
 def test_two_ray_nodes_build_the_same_library_though_a_worker_is_killed(films, finished, tmp_path):
     def busy_ray_workers():
         for member in psutil.Process().children(recursive=True):

@@ -2,12 +2,16 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import scenecol
-from scenecol import Library, import_labels
+from scenecol import Library, export_labels, import_labels
 from scenecol.errors import UsageError
 from scenecol.fingerprints import sampled_fingerprint
+from scenecol.library import Labels
 from scenecol.library.features import timeline_of
 from scenecol.material import Material
 from tests.libraries import spans
@@ -125,3 +129,30 @@ def test_one_bad_file_stops_no_other(library, tmp_path, cli):
     cli("import", "labels", *arguments, status=1, cwd=tmp_path)
     table = cli("info", library.folder).stdout.splitlines()
     assert "unlabelled" in table[1] and "1 (partial)" in table[2]
+
+
+@settings(max_examples=20)
+@given(st.lists(st.tuples(st.integers(1, 90), st.booleans()), min_size=1), st.booleans())
+def test_exported_labels_come_back_the_same(tmp_path_factory, shots, partial):
+    folder, ends = tmp_path_factory.mktemp("export"), np.cumsum([length for length, _ in shots])
+    timeline = timeline_of(Path("a"), np.column_stack([np.r_[0, ends[:-1]], ends - 1]), 29.97)
+    labels = Labels(np.array([is_end for _, is_end in shots[:-1]], bool), partial)
+    old, new = Library.create(folder / "old"), Library.create(folder / "new")
+    for library in (old, new):
+        for film_id, name in [("1", "a.mkv"), ("2", "x/a.mkv"), ("3", "a.labels.mkv")]:
+            library.add(film_id, Material(timeline), Path(name))
+    old.film("2").set_labels(labels)
+    assert export_labels(old, folder / "lists").added == ["a-2"]
+    assert import_labels((folder / "lists").iterdir(), new).updated == ["a-2"]
+    again = new.film("2").labels
+    assert (again.boundaries.tolist(), again.partial) == (labels.boundaries.tolist(), partial)
+
+
+def test_an_export_replaces_other_labels_only_with_force(library, tmp_path, cli):
+    label(library, "movie.txt", "0:10\n")
+    cli("export", "labels", "--library", library.folder, "--out", tmp_path / "lists")
+    assert export_labels(library, tmp_path / "lists").unchanged == ["movie"]
+    label(library, "movie.txt", "0:20\n", force=True, partial=True)
+    assert "--force" in export_labels(library, tmp_path / "lists").failures[0]
+    assert export_labels(library, tmp_path / "lists", force=True).updated == ["movie"]
+    assert [path.name for path in (tmp_path / "lists").iterdir()] == ["movie.partial-labels.csv"]

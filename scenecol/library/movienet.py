@@ -14,7 +14,9 @@ from scenecol.errors import FormatError, LibraryError
 from scenecol.library import movienet_files as read
 from scenecol.library.features import timeline_of
 from scenecol.library.film import Labels, StoredFilm, write_description
-from scenecol.library.splits import read_splits, set_splits
+from scenecol.library.names import Names
+from scenecol.library.split_files import read_splits
+from scenecol.library.splits import set_splits
 from scenecol.library.store import Library, Outcome
 from scenecol.material import Material
 from scenecol.timeline import Segmentation
@@ -189,7 +191,7 @@ class _Download:
     def import_splits(self, store: Library, force: bool) -> None:
         origin = self.root
         for origin in self._find("split318.json")[:1]:
-            self.splits |= read_splits(origin)
+            self.splits |= read_splits(origin, Names(store.films()))
         if self.splits:
             set_splits(store, self.splits, origin, force)
         if "test" in self.splits:

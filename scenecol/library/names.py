@@ -12,8 +12,8 @@ ID_DIGITS_IN_NAME = 8
 
 
 def folded(name: str) -> str:
-    """One spelling for any letter case, either slash, and macOS's way of writing accents."""
-    name = unicodedata.normalize("NFC", name).casefold().replace("\\", "/")
+    """One spelling for any letter case, spacing or slash, and for any way of writing a letter."""
+    name = " ".join(unicodedata.normalize("NFKC", name).casefold().replace("\\", "/").split())
     return re.sub(r"^(\./)+", "", name)
 
 
