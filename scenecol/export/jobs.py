@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from scenecol import files
 from scenecol.breaks import BreakRule, pick_breaks
 from scenecol.errors import OutputError, UsageError
+from scenecol.export import youtube
 from scenecol.export.listing import Listing, Thumbnails, one_line
 from scenecol.export.targets import MUXERS, SHOW_BREAKS, TEXT_FORMATS, Target
 from scenecol.media.find import FILM_SUFFIXES
@@ -101,6 +102,8 @@ class Job:
         if self.dry_run:
             self.announce()
             return
+        if any(output.format == "youtube" for output in self.outputs):
+            segmentation = youtube.shared_scenes(segmentation)
         breaks = pick_breaks(segmentation, self.breaks) if self.breaks else None
         listing = Listing(segmentation, breaks, None, thumbnails)
         for output in self.outputs:

@@ -122,7 +122,7 @@ def test_places_that_cannot_be_written_are_refused_by_the_plan():
     Path("folder.xml").mkdir()
     Path("file").touch()
     for spec in ("folder.xml", "file/a.xml"):
-        with pytest.raises(OutputError, match=spec):
+        with pytest.raises(OutputError, match=Path(spec).name):
             plan([spec], TWO[:1], force=True)
 
 

@@ -1,3 +1,4 @@
+import json
 import re
 from dataclasses import replace
 from itertools import pairwise
@@ -6,7 +7,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from scenecol.export import save, youtube
+from scenecol.export import plan, save, youtube
 from scenecol.export.listing import Listing
 from scenecol.scenes import Selection
 from scenecol.timecode import parse_time
@@ -82,3 +83,11 @@ def test_a_count_is_met_whenever_the_film_has_room(shots, count):
     found = times(listed(film.select(Selection(count=count))))
     assert len(found) == min(count, len(earliest))
     assert len(found) == 1 or min(b - a for a, b in pairwise([*found, end])) >= 10
+
+
+def test_outputs_that_are_written_with_the_list_agree_with_it(tmp_path):
+    specs = [f"youtube:{tmp_path / 'list'}", str(tmp_path / "result.json")]
+    [job] = plan(specs, [(CROWDED.source, CROWDED.source)])
+    job.write(CROWDED.select(Selection(count=4)))
+    scenes = json.loads((tmp_path / "result.json").read_text())["scenes"]
+    assert [scene["start"] for scene in scenes] == [0, 12, 24, 40]
