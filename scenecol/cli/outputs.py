@@ -42,8 +42,8 @@ _OUTPUT_OPTIONS = [
         metavar="[FORMAT:]PATH",
         help="Repeatable. The extension picks the format: .json .xml .txt .ffmeta .vtt .csv .edl "
         ".otio .fcpxml .qp .vmap .html, or .mkv .mp4 for a copy with chapters. Others are named: "
-        "youtube:, podcast:, scenedetect:. The path - is standard output; {name}, {dir} and "
-        "{relpath} stand for each film's.  [default: a table]",
+        "youtube:, podcast:, premiere:, scenedetect:. The path - is standard output; {name}, "
+        "{dir} and {relpath} stand for each film's.  [default: a table]",
     ),
     click.option("--force", is_flag=True, help="Replace outputs that exist."),
     click.option("--skip-existing", is_flag=True, help="Leave outputs that exist, and go on."),

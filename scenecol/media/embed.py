@@ -1,17 +1,16 @@
 """Write a film with chapters, and prove that nothing else has changed."""
 
-import logging
 import os
-import shutil
 import sys
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from scenecol import files, progress
+from scenecol import files
 from scenecol.errors import FilmError, OutputError
 from scenecol.fingerprints import file_state
-from scenecol.media import unfinished
+from scenecol.media import splice, unfinished
+from scenecol.media.attributes import keep_attributes
 from scenecol.media.chapters import (
     Chapters,
     chapters_control_playback,
@@ -28,9 +27,6 @@ from scenecol.media.splice import matroska as matroska_splice
 from scenecol.media.splice import mp4 as mp4_splice
 from scenecol.media.structure import Malformed, mapped, matroska, mp4
 
-log = logging.getLogger("scenecol")
-
-COPY_BYTES = 4 * 1024**2
 # Players disagree on where chapters lie in a file whose clock starts later than this.
 LATE_START_SECONDS = 0.5
 TRIAL_CHAPTERS = [(0.0, 1.0, "")]
@@ -90,7 +86,7 @@ class Embedding:
                     "Write a chapter file such as .xml."
                 )
             if self.in_place:
-                _keep_permissions(self.source, partial)
+                keep_attributes(self.source, partial)
             if keep_times:
                 os.utime(partial, ns=(self._status.st_atime_ns, self._status.st_mtime_ns))
 
@@ -157,18 +153,19 @@ class Embedding:
 
     def _edits(self, chapters: Chapters) -> list[Edit] | None:
         stated = list(shifted(chapters, self._start))
-        if self._start > LATE_START_SECONDS and not self._is_mp4:
-            stated[0] = (stated[0][0] or self._start, *stated[0][1:])
-        splice = mp4_splice if self._is_mp4 else matroska_splice
+        if self._start > LATE_START_SECONDS and not self._is_mp4:  # Only MP4 must start at 0.
+            start, end, title = stated[0]
+            stated[0] = max(start, self._start), end, title
+        edits = mp4_splice.edits if self._is_mp4 else matroska_splice.edits
         with mapped(self.source) as data, suppress(CannotSplice, Malformed):
-            return sorted(splice.edits(data, stated))
+            return sorted(edits(data, stated))
         return None
 
     def _splice(self, chapters: Chapters, path: Path) -> None:
         edits = self._edits(chapters)
         if edits is None:
             raise _no_room_error(self.source)
-        _copy_with(self.source, edits, path)
+        splice.copy_with(self.source, edits, path)
 
     def _missing_from(self, copy: Path, chapters: Chapters) -> str | None:
         if lost := Inventory.of(self.source).missing_from(Inventory.of(copy)):
@@ -192,31 +189,3 @@ def _no_room_error(film: Path) -> OutputError:
         f"{film}: its layout has no place for chapters, short of rewriting all of it. "
         "Write a chapter file such as .xml, or a copy in another container."
     )
-
-
-def _copy_with(source: Path, edits: list[Edit], destination: Path) -> None:
-    size = source.stat().st_size
-    with (
-        source.open("rb") as reader,
-        destination.open("wb") as writer,
-        progress.task("Copying", size) as advance,
-    ):
-        for edit in [*edits, Edit(size, size, b"")]:
-            while block := reader.read(max(0, min(COPY_BYTES, edit.start - reader.tell()))):
-                advance(writer.write(block))
-            writer.write(edit.data)
-            reader.seek(edit.stop)
-        # Now, so that no long wait comes between the last look at the film and its replacement.
-        writer.flush()
-        os.fsync(writer.fileno())
-
-
-def _keep_permissions(film: Path, copy: Path) -> None:
-    status = film.stat()
-    for owner in [(-1, status.st_gid), (status.st_uid, -1)]:
-        with suppress(PermissionError, AttributeError):  # only root gives files away
-            os.chown(copy, *owner)
-    shutil.copystat(film, copy)
-    os.utime(copy)  # so that media servers read it again
-    if status.st_nlink > 1:
-        log.warning(f"{film}: its other hard links keep the film as it was, without chapters.")

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from scenecol.errors import OutputError, ScenecolError
 from scenecol.export.targets import MUXERS
-from scenecol.media import embed as embedding
+from scenecol.media import splice
 from scenecol.media.chapters import read_chapters
 from scenecol.media.embed import Embedding, embed
 from scenecol.media.film import Film
@@ -222,11 +222,11 @@ def test_a_spoilt_copy_never_replaces_the_film(plain, tmp_path, monkeypatch):
     film, middle, copy = (
         shutil.copy(plain, tmp_path / "a.mkv"),
         plain.stat().st_size // 2,
-        embedding._copy_with,
+        splice.copy_with,
     )
     flipped = Edit(middle, middle + 1, bytes([plain.read_bytes()[middle] ^ 1]))
     monkeypatch.setattr(
-        embedding, "_copy_with", lambda a, edits, b: copy(a, sorted([*edits, flipped]), b)
+        splice, "copy_with", lambda a, edits, b: copy(a, sorted([*edits, flipped]), b)
     )
     with pytest.raises(OutputError, match="would lose"):
         embed(film, CHAPTERS, film, "matroska")
@@ -236,8 +236,8 @@ def test_a_spoilt_copy_never_replaces_the_film(plain, tmp_path, monkeypatch):
 KILLED_EMBEDDING = """
 import contextlib, itertools, os, pathlib, signal, sys
 from scenecol import progress
-from scenecol.media import embed
-steps, film, embed.COPY_BYTES = itertools.count(), pathlib.Path(sys.argv[1]), 20_000
+from scenecol.media import embed, splice
+steps, film, splice.COPY_BYTES = itertools.count(), pathlib.Path(sys.argv[1]), 20_000
 def advance(amount):
     if next(steps) == int(sys.argv[2]):
         os.kill(os.getpid(), signal.SIGKILL)
