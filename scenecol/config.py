@@ -85,13 +85,15 @@ def require_ranges(settings: object, ranges: Mapping[str, tuple[float, float]]) 
 
 
 def _parse(path: Path) -> yaml.Node | None:
+    # YAML takes neither tabs nor the no-break spaces that come with text from a web page.
+    text = read_text(path, MAX_FILE_BYTES).expandtabs(4).replace("\u00a0", " ")
     try:
-        root = yaml.compose(read_text(path, MAX_FILE_BYTES).expandtabs(4), yaml.SafeLoader)
+        root = yaml.compose(text, yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise FormatError(f"{path}, line {line}: {error.problem}. Mend the YAML.") from error
     except (yaml.YAMLError, RecursionError) as error:
-        raise FormatError(f"{path}: is not YAML text. Save the settings as UTF-8.") from error
+        raise FormatError(f"{path}: is not YAML text. Write each as `key: value`.") from error
     if root is None or root.tag.endswith(":null"):
         return None
     if not isinstance(root, yaml.MappingNode):
@@ -158,7 +160,8 @@ def _scalar(text: object, hint: Any) -> Any:
         raise ValueError(text)
     if hint is float:
         number = float(text.replace(",", "."))
-        if not math.isfinite(number):
+        may_be_thousands = re.fullmatch(r"[1-9]\d{0,2},\d{3}", text)
+        if may_be_thousands or not math.isfinite(number):
             raise ValueError(text)
         return number
     return text if hint is str else text.lower()

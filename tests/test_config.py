@@ -13,8 +13,8 @@ PLAIN = "keys: random\ntemperature: 0.05\nmodalities: [hue, vgg19]\npretrained: 
 def from_text(tmp_path_factory):
     path = tmp_path_factory.mktemp("config") / "mine.yaml"
 
-    def read(text, *overrides):
-        path.write_text(text, newline="")
+    def read(text, *overrides, encoding="utf-8"):
+        path.write_text(text, encoding, newline="")
         return load(path, *overrides)
 
     return read
@@ -43,12 +43,19 @@ def test_shotcol_is_the_paper_s_recipe():
         "\ufeff" + PLAIN.replace("\n", "\r\n\r\n"),
         PLAIN.replace("\n", "\r"),
         PLAIN.replace(": ", ":\t"),
+        PLAIN.replace(": ", ":\u00a0"),
         "---\nKeys: Random\nTEMPERATURE: 0,05\nModalities: hue; vgg19\npretrained: No\n",
         "keys: 'random'\ntemperature: 5e-2\nmodalities:\n\t- hue\n\t- vgg19\npretrained: FALSE",
     ],
 )
 def test_yaml_as_people_type_it(from_text, text):
     assert from_text(text) == from_text(PLAIN)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "cp1252"])
+def test_settings_as_notepad_saves_them(from_text, encoding):
+    settings = from_text(f"# Réglages\r\n{PLAIN}backbone: modèle\r\n", encoding=encoding)
+    assert (settings.temperature, settings.backbone) == (0.05, "modèle")
 
 
 @pytest.mark.parametrize(
@@ -59,6 +66,7 @@ def test_yaml_as_people_type_it(from_text, text):
         ("seed: 2", "line 1 too"),
         ("keys: best", "one of: nearest"),
         ("temperature: .nan", "a number"),
+        ("temperature: 1,000", "a number"),
         ("backbone: ${oc.env:HOME}", "plain text"),
         ("backbone: !!python/object/apply:os.getcwd []", "plain text"),
         ("modalities: &loop [*loop]", "a list"),

@@ -25,6 +25,11 @@ def test_spellings_of_one_time(text):
     assert parse_time(text) == 3723.5
 
 
+@pytest.mark.parametrize("text", ["1h30", "1 hour 30 minutes", "1hr 30min", "90 mins", "89m60"])
+def test_a_number_after_the_hours_counts_minutes(text):
+    assert parse_time(text) == 5400
+
+
 @pytest.mark.parametrize(
     "text", ["", "-1", "nan", "1e9", "1:75", "1:60:00", "1:2:3:4", "10ms", "m"]
 )

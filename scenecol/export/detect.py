@@ -32,6 +32,7 @@ from scenecol.export.listing import MAX_ENTRIES, Entry, tidy_number
 from scenecol.export.ruler import Ruler
 from scenecol.export.targets import MUXERS
 from scenecol.export.typed import columns, entries
+from scenecol.export.typed.lines import too_many_entries
 from scenecol.records import from_record
 from scenecol.text import decode, read_bytes
 from scenecol.timeline import Segmentation
@@ -42,7 +43,8 @@ HEAD_BYTES = 4096
 
 Content = Segmentation | Iterable[Entry]
 
-_CODE_FENCE = re.compile(r"^```\w*[ \t]*$", re.MULTILINE)
+# What comes along with a list that is copied from a chat or a terminal.
+_FENCES_AND_COLOURS = re.compile(r"^```\w*+[ \t]*+$|\x1b\[[\d;]*+m", re.MULTILINE)
 
 
 def load(path: Path, ruler: Ruler | None, for_shots: bool = False) -> Segmentation | list[Entry]:
@@ -62,7 +64,7 @@ def load(path: Path, ruler: Ruler | None, for_shots: bool = False) -> Segmentati
     if not found:
         raise FormatError("lists no chapter. Give a chapter file, or a time on each line.")
     if len(found) > MAX_ENTRIES:
-        raise FormatError(f"has over {MAX_ENTRIES:,} entries, the limit for a list. Split it.")
+        raise too_many_entries()
     return [e._replace(start=tidy_number(e.start), end=tidy_number(e.end)) for e in found]
 
 
@@ -96,7 +98,7 @@ def _parse(data: bytes, path: Path, ruler: Ruler | None, for_shots: bool) -> Con
         )
     if xmltext.declares_code_page(data):
         return _from_xml(xmltext.parse(data), ruler, for_shots)
-    text = _CODE_FENCE.sub("", decode(data, path))
+    text = _FENCES_AND_COLOURS.sub("", decode(data, path))
     foreign.refuse_text(text, path)
     if re.match(r"\s*<[?!a-zA-Z]", text):
         return _from_xml(xmltext.parse(text), ruler, for_shots)

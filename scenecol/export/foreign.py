@@ -23,13 +23,14 @@ _BINARY = [
 _SBV_TIME = r"\d:\d\d:\d\d\.\d{3}"
 _TEXT = [
     (r"^[ \t]*TRACK \d+ \S+\s(?s:.{0,2000}?)^[ \t]*INDEX \d+ +\d+:", "a CUE sheet", ""),
-    (r"\A\s*(?:\d+[ \t]*\n\s*)?\d+:\d\d:\d\d,\d+ *--> *[\d:,]+.*\n", "SubRip subtitles (SRT)", ""),
+    (r"\A\s*(?:\d+[ \t]*\n\s*)?\d+:\d\d:\d\d,\d+ *--> *[\d:,]+ *$", "SubRip subtitles (SRT)", ""),
     (r"\A\s*\[Script Info\]|^Dialogue: *\w[\w=]*,\d:", "SubStation subtitles (ASS or SSA)", ""),
     (rf"\A\s*{_SBV_TIME},{_SBV_TIME}[ \t]*\n[ \t]*[^\d\s]", "YouTube's subtitles (SBV)", ""),
     (r"\A\s*\{\d+\}\{\d*\}", "MicroDVD subtitles", ""),
     (r"\A\s*Scenarist_SCC", "Scenarist subtitles (SCC)", ""),
     (r"\A\s*(?:<\?xml[^>]*>\s*)?<(?:(?:tt:)?tt|sami)[\s>]", "TTML or SAMI subtitles", ""),
     (r"\A\s*\[(?:ar|ti|al|by|offset):|\A\s*(?:\[\d\d:\d\d\.\d\d\].*\s+){2}", "lyrics (LRC)", ""),
+    (r"\Astart\tend\ttext\n\d+\t\d{4,}\t", "Whisper's transcripts", ""),
     (r"\A\s*#EXTM3U", "an M3U playlist", ""),
     (r"\A\s*FILE PROCESSING COMPLETE", "Comskip's list of advertisements", ""),
     (r"\A\s*<(?:!doctype html|html)", "a web page", "Give the JSON that the review page saves."),

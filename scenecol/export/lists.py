@@ -187,7 +187,8 @@ def _seconds(text: str, unit: Unit, ruler: Ruler) -> float:
         return ruler.seconds(_frame(text, unit, ruler))
     if unit == "edit":
         return ruler.edit_seconds(round(parse_time(text) * ruler.video.frame_rate))
-    return parse_time(text) / (1000 if unit == "milliseconds" and ":" not in text else 1)
+    in_milliseconds = unit == "milliseconds" and not re.search("[:a-zA-Z]", text)
+    return parse_time(text) / (1000 if in_milliseconds else 1)
 
 
 def _frame(text: str, unit: Unit, ruler: Ruler | None) -> int:

@@ -21,6 +21,7 @@ from tests.export.samples import (
 )
 
 TITLED = ["json", "xml", "txt", "ffmeta", "vtt", "podcast", "csv", "edl", "otio", "fcpxml"]
+TITLED += ["premiere"]
 FORMATS = [*TITLED, "scenedetect", "qp", "vmap", "youtube"]
 RULER = Ruler.of(shots_at())
 

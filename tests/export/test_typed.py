@@ -39,28 +39,30 @@ def lines(template, header=""):
 
 
 LINE_STYLES = [
-    *("{m}:00{t}", "{m}:00-{t}", "{m}:00 \u2013 {t}", "{m}:00 | {t}", "{m}:00: {t}", "{m}:00 → {t}"),
-    *("{m}:00 => {t}", "{m}:00\t{t}", "{m}:00,{t}", "{m}:00;{t};;", '"{m}:00","{t}"', "{m}:00. {t}"),
-    *("▶ ({m}:00) {t}", "⏱️ {m}:00 {t}", "⌨️ (0:0{m}:00) {t}", "{n}\ufe0f\u20e3 {m}:00 {t}"),
-    *("• {m}:00 • {t}", "-{m}:00 {t}", "> {m}:00 {t}", "+ [{m}:00] - {t}", "【{m}:00】{t}"),
-    *("\u200e{m}:00\u00a0{t}", "{m}\uff1a00\u3000{t}", "<{m}:00> {t}", "@{m}:00 {t}"),
-    *("- [x] {m}:00 {t}", "- **{m}:00** {t}", "**{m}:00 {t}**", "* `{m}:00` {t}", "## {m}:00 {t}"),
-    *("- [{m}:00](https://example.com/v?t={m}m0s) {t}", "| {m}:00 | {t} |", "**[{m}:00]** {t}"),
-    *("{n}) {m}:00 {t}", "0{n} - {m}:00 - {t}", "#{n} {m}:00 {t}", "[{n}] {m}:00 {t}"),
-    *("1.{n} {m}:00 {t}", "Chapter {n}: {m}:00 {t}", "{n},{m}:00,{t}", "{n}\t0{m}:00\t{t}"),
-    *("{t} {m}:00", "{t}: {m}:00", "{t} - 0:{m}:0", "{t} [{m}:00]", "{t} @ {m}:00", "{t},{m}:00"),
-    *("{t} ........ {m}:00", "{n}. {t} ({m}:00)", "0{n} {t} {m}:00", "{n} - {t} - {m}:00"),
-    *("♪ {t} | {m}:00", "{t} {m}:00 https://example.com/1", '"{t}","{m}:00"', "{n};{t};{m}:00"),
-    *("{m}:00 - {e}:00 {t}", "{m}:00\u2013{e}:00: {t}", "({m}:00 to {e}:00) {t}", "{m}:00 ~ {m}:59 {t}"),
-    *("[{m}:00] - [{e}:00] {t}", "{m}:00,{e}:00,{t}", "{m}:00 {e}:00 1:00 {t}", "{m}:00,60,{t}"),
-    *("{t} {m}:00-{e}:00", "{t} ({m}:00 - {e}:00)", "{t} {m}:00 {e}:00", "{t} {m}:00 (1:00)"),
-    *("{t} - {m}:00 - {e}:00", "{t}\t{m}:00\t{e}:00", "{m}:00 (1:00) {t}", "{m}:00\n{t}"),
-    *("{t}\n{m}:00\n", "{m}:00 {t}\n   What happens in it.", "{m}:00 {t}\n-----"),
-    *("00:0{m}:00.000 {t}", "00:0{m}:00,000 {t}", "00:0{m}:00:00 {t}", "01:0{m}:00:00 {t}"),
-    *("00:0{m}:00.000        : en:{t}", "{s}.000000\t{s}.000000\t{t}", "{s},000000\t{f},000000\t{t}"),
-    *("{m}m {t}", "{m} min {t}", "{m}m 0s {t}", "0h{m}m00s {t}", "{m} min 0 sec - {t}", "{t} {s}s"),
-    *("{s} {t}", "{s}.0,{t}", "{t},{s}", "{t} {s}", "{t};{s};{f}", "{t},{s},{f}", "{n},{s},{t}"),
-    *("{n}. {s} {t}", "{n};{t};{s}", "{n},{s},{f},{t}", "{s},{f},60,{t}", "- {s}: {t}", "{s},{f} {t}"),
+    "{m}:00{t}", "{m}:00-{t}", "{m}:00 \u2013 {t}", "{m}:00 | {t}", "{m}:00: {t}",
+    "{m}:00 → {t}", "{m}:00 => {t}", "{m}:00\t{t}", "{m}:00,{t}", "{m}:00;{t};;",
+    '"{m}:00","{t}"', "{m}:00. {t}", "▶ ({m}:00) {t}", "⏱️ {m}:00 {t}", "⌨️ (0:0{m}:00) {t}",
+    "{n}\ufe0f\u20e3 {m}:00 {t}", "• {m}:00 • {t}", "-{m}:00 {t}", "> {m}:00 {t}",
+    "+ [{m}:00] - {t}", "【{m}:00】{t}", "\u200e{m}:00\u00a0{t}", "{m}\uff1a00\u3000{t}",
+    "<{m}:00> {t}", "@{m}:00 {t}", "- [x] {m}:00 {t}", "- **{m}:00** {t}", "**{m}:00 {t}**",
+    "* `{m}:00` {t}", "## {m}:00 {t}", "- [{m}:00](https://example.com/v?t={m}m0s) {t}",
+    "| {m}:00 | {t} |", "**[{m}:00]** {t}", "{n}) {m}:00 {t}", "0{n} - {m}:00 - {t}",
+    "#{n} {m}:00 {t}", "[{n}] {m}:00 {t}", "1.{n} {m}:00 {t}", "Chapter {n}: {m}:00 {t}",
+    "{n},{m}:00,{t}", "{n}\t0{m}:00\t{t}", "{t} {m}:00", "{t}: {m}:00", "{t} - 0:{m}:0",
+    "{t} [{m}:00]", "{t} @ {m}:00", "{t},{m}:00", "{t} ........ {m}:00", "{n}. {t} ({m}:00)",
+    "0{n} {t} {m}:00", "{n} - {t} - {m}:00", "♪ {t} | {m}:00",
+    "{t} {m}:00 https://example.com/1", '"{t}","{m}:00"', "{n};{t};{m}:00",
+    "{m}:00 - {e}:00 {t}", "{m}:00\u2013{e}:00: {t}", "({m}:00 to {e}:00) {t}",
+    "{m}:00 ~ {m}:59 {t}", "[{m}:00] - [{e}:00] {t}", "{m}:00,{e}:00,{t}",
+    "{m}:00 {e}:00 1:00 {t}", "{m}:00,60,{t}", "{t} {m}:00-{e}:00", "{t} ({m}:00 - {e}:00)",
+    "{t} {m}:00 {e}:00", "{t} {m}:00 (1:00)", "{t} - {m}:00 - {e}:00", "{t}\t{m}:00\t{e}:00",
+    "{m}:00 (1:00) {t}", "{m}:00\n{t}", "{t}\n{m}:00\n", "{m}:00 {t}\n   What happens in it.",
+    "{m}:00 {t}\n-----", "00:0{m}:00.000 {t}", "00:0{m}:00,000 {t}", "00:0{m}:00:00 {t}",
+    "01:0{m}:00:00 {t}", "00:0{m}:00.000        : en:{t}", "{s}.000000\t{s}.000000\t{t}",
+    "{s},000000\t{f},000000\t{t}", "{m}m {t}", "{m} min {t}", "{m}m 0s {t}", "0h{m}m00s {t}",
+    "{m} min 0 sec - {t}", "{t} {s}s", "{s} {t}", "{s}.0,{t}", "{t},{s}", "{t} {s}",
+    "{t};{s};{f}", "{t},{s},{f}", "{n},{s},{t}", "{n}. {s} {t}", "{n};{t};{s}",
+    "{n},{s},{f},{t}", "{s},{f},60,{t}", "- {s}: {t}", "{s},{f} {t}",
 ]  # fmt: skip
 
 
@@ -76,6 +78,7 @@ def test_styles_of_line(style, path):
         ("Start,Title\nmin,", "{m},{t}"),
         ("start_minutes;name", "{m},0;{t}"),
         ("Title,Start [ms]", "{t},{s}000"),
+        ("Title,Start [ms]", "{t},{s}s"),
         ("startTime,endTime,title", "{s},{f},{t}"),
         ("Start\uff08min\uff09,Title", "{m},{t}"),
         ("Start (hh:mm),Title", "0:0{m},{t}"),
@@ -127,6 +130,8 @@ def test_headings_say_what_the_numbers_are(header, style, path):
         "1. [00:00] Opening\n2. [01:00] Harbour\n4. [02:00] Storm\n",
         "1,0,Opening\n2,60,Harbour\n4,120,Storm\n",
         "0,60.0,Opening\n60.0,120.0,Harbour\n120.0,,Storm\n",
+        '"0","60","Opening"\n"60","120","Harbour"\n"120","","Storm"\n',
+        "\x1b[1m0:00\x1b[0m Opening\n1:00 Harbour\n2:00 Storm\n",
         "0:00 - 1:00 Opening\n1:00 - 2:00 Harbour\n2:00 - Storm\n",
         "0:00 Opening\n1:00 - 1:30 Harbour\n2:00 Storm\n",
         "0 Opening\n1:00 Harbour\n2m Storm\n",
@@ -150,6 +155,7 @@ PROSE = [
     "New films each Monday at 8:00 pm",
     "Running time: 1:10:00",
     "#sailing #2024",
+    "$4.50 a month",
     "80s songs, and a 5m boat",
     "Time, tide and weather",
 ]
@@ -176,6 +182,8 @@ def test_prose_around_other_lists_is_passed_over(text, path):
         ("0:00 Verse 3:16\n5:00 Verse 4:1", [(0, "Verse 3:16"), (300, "Verse 4:1")]),
         ("0 Opening\n60 Verse 3:16", [(0, "Opening"), (60, "Verse 3:16")]),
         ("0:00,1917\n1:00,12 Angry Men\n2:00,Up", [(0, "1917"), (60, "12 Angry Men"), (120, "Up")]),
+        ("3:10 to Yuma,0\nHarbour,60", [(0, "3:10 to Yuma"), (60, "Harbour")]),
+        ("- 0:00,Up\n- 1:00,12 Angry Men", [(0, "Up"), (60, "12 Angry Men")]),
         ("1917 0:00\n2001 1:00", [(0, "1917"), (60, "2001")]),
         ("Scene 1 0:00\nScene 2 1:00", [(0, "Scene 1"), (60, "Scene 2")]),
         ("Scene 1,0\nScene 2,60", [(0, "Scene 1"), (60, "Scene 2")]),
@@ -211,6 +219,7 @@ def test_times_and_numbers_in_titles_stay_there(text, expected, path):
         (f"{PLAIN}3:3O Calm", 4),
         (f"{PLAIN}l0:30 Calm", 4),
         (f"{PLAIN}200 Calm", 4),
+        (f"{PLAIN}\n200", 5),
         (f"{PLAIN}Calm 3m 30s", 4),
         (f"{TURNED}Calm 200", 4),
         (f"{NUMBERS}Calm at 200", 4),
@@ -236,6 +245,11 @@ def test_times_and_numbers_in_titles_stay_there(text, expected, path):
         ("Start (samples),Title\n0,Opening\n480,Harbour", 3),
         ("Start (%),Title\n0,Opening\n50,Harbour", 3),
         ("Start (ms);Title\n0;Opening\n60.000;Harbour", 3),
+        ("0\n1.500\n2.400", 3),
+        ("5,Opening\n6,Harbour\n7,Storm", 1),
+        ("Title,Minutes\nOpening,10\nHarbour,20\nStorm,40", 2),
+        ("- title: Opening\n  start: 0:00\n- title: Harbour\n  start: 1:00", 2),
+        (f"{PLAIN}10:00 PM", 4),
         ("Perc;Cím\n0;Opening\n5;Harbour", 1),
         ("0:30,Opening\nStart,Title\n1:00,Harbour", 1),
         ("Start,Title\n0,Opening\n,Harbour", 3),
@@ -275,6 +289,7 @@ def test_shot_lists(text, path):
 
 
 TITLES = ["Opening", "The storm", "Part 2", "12 Angry Men", "Verse 3:16", "Café, late", "80s", "港"]
+NOISE = '0:.,;-\n\t "#([|hms٣²'
 SPELLINGS = [
     lambda s: f"{s // 60}:{s % 60:02}",
     lambda s: f"{s // 3600:02}:{s // 60 % 60:02}:{s % 60:02}.000",
@@ -313,9 +328,7 @@ def test_a_list_in_any_style_is_read_rightly_or_refused(case, path):
 
 
 @settings(max_examples=200, derandomize=True)
-@given(
-    case=typed_lists(), share=st.floats(0, 1), noise=st.text('0:.,;-\n\t "#([|hms٣²', max_size=5)
-)
+@given(case=typed_lists(), share=st.floats(0, 1), noise=st.text(NOISE, max_size=5))
 def test_damaged_lists_raise_only_our_errors(case, share, noise, path):
     at = int(share * len(case[0]))
     try:

@@ -12,7 +12,8 @@ from scenecol.export.listing import MAX_ENTRIES, WHOLE_NUMBER, Entry, bad_line, 
 from scenecol.export.ruler import Ruler, is_timecode
 from scenecol.export.spreadsheet import from_text
 from scenecol.export.typed import starts
-from scenecol.export.typed.headings import Heading, describe, fold, title_rank
+from scenecol.export.typed.headings import Heading, describe, fold, is_title, title_rank
+from scenecol.export.typed.lines import too_many_entries
 from scenecol.export.typed.notation import count_rows, holds_clock_time, rough_value
 from scenecol.export.typed.prose import refuse_stray_time
 
@@ -54,6 +55,8 @@ def find_header(text: str) -> Header | None:
         names = _cells(line, delimiter)
         if len(names) < 2 or any(re.match(r"\W*\d", name) for name in names):
             continue
+        if ", " in line and any(" " in n and not (describe(n) or is_title(n)) for n in names):
+            continue  # a sentence, such as `First, thanks for watching`
         positions = [position for position, name in enumerate(names) if describe(name)]
         below = (_cells(line, delimiter) for line in lines[number:] if any(map(str.isalnum, line)))
         for cells in islice(below, TRIAL_ROWS) if positions else ():
@@ -70,6 +73,8 @@ def read(text: str, header: Header, ruler: Ruler | None, prefer_frames: bool) ->
     if not from_scenedetect:  # its first row lists the cuts once more
         for number, line in enumerate(lines[: header.number - 1], 1):
             refuse_stray_time(number, line)
+    if len(rows) >= MAX_ENTRIES + HEADER_WITHIN_LINES - 1:
+        raise too_many_entries()
     rows = _data_rows(rows, names, header.delimiter)
     table = [(name, [_cell(row, at) for row in rows]) for at, name in enumerate(names)]
     columns = [Column(name, found, cells) for name, cells in table if (found := describe(name))]
@@ -87,8 +92,8 @@ def read(text: str, header: Header, ruler: Ruler | None, prefer_frames: bool) ->
             rows, times, titles, frames.cells if frames else [""] * len(rows), strict=True
         )
     ]
-    if start.heading.role == "time" and any(titles):
-        starts.refuse_lengths(entries, ruler)
+    if any(titles):
+        starts.refuse_lengths(entries, start.heading, ruler)
     entries = starts.as_starts(entries, start.heading, ruler)
     if start.heading.role in ("end", "length"):
         return entries
@@ -213,7 +218,7 @@ def _start_column(
         raise bad_line(header.number, "spreads a time over several columns. Join them, as in 1:30.")
     if start.heading.role in ("end", "length"):
         for name, cells in table:
-            if not describe(name) and title_rank(name) is None and _may_be_starts(cells):
+            if not describe(name) and not is_title(name) and _may_be_starts(cells):
                 raise bad_line(header.number, f"{name[:40]!r} may hold starts. Name it `Start`.")
         return start, None
     in_frames = (column for column in alike if column.heading.unit == "frames")

@@ -33,11 +33,16 @@ def read(text: str, ruler: Ruler | None) -> list[Entry]:
 
     rows = _with_own_times(_without_row_numbers(rows))
     names = titles.of_rows(rows, lines)
+    if len(rows) > 1 and len(set(names)) == 1 and describe(names[0]):
+        raise bad_line(
+            rows[0].line.number,
+            f"{names[0]!r} names a field, as in YAML. Put each time and its title on one line.",
+        )
     entries = [_entry(row, name, heading) for row, name in zip(rows, names, strict=True)]
     if _are_lengths(rows):
         entries = [entry._replace(end="") for entry in entries]
-    elif heading.role == "time" and not rows[0].time_first and not entries[0].end:
-        starts.refuse_lengths(entries, ruler)
+    elif not rows[0].time_first and not entries[0].end:
+        starts.refuse_lengths(entries, heading, ruler)
     return starts.as_starts(entries, heading, ruler)
 
 
@@ -143,6 +148,7 @@ def _with_own_times(rows: list[Row]) -> list[Row]:
             joint = row.line.between(*times)
             is_marked = RANGE_MARK.fullmatch(joint) and joint.strip() not in single
             is_usual = are_most_ranges and (row.time_first or joint in ",;\t")
+            is_usual &= times[0].notation == times[1].notation
             if is_marked or is_usual or (following and _meets(pair, following)):
                 own = pair
             elif not row.time_first and own.separator not in single:

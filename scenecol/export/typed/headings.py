@@ -35,7 +35,7 @@ _VOCABULARY = {
     "minutes": "m mm min minute minuten minuto minuti minuty мин минуты 分 分钟",
     "seconds": "s ss sec second sek sekunde sekunden seconde seconden seg segundo secondi сек "
     "секунды 秒",
-    "time": "time timestamp timecode tc stamp zeit zeitstempel temps tiempo tempo tijd tid czas "
+    "time": "t time timestamp timecode tc stamp zeit zeitstempel temps tiempo tempo tijd tid czas "
     "время 时间 時間",
     "place": "boundary boundaries cut cue position offset",
     "count": "number no nr index id",

@@ -18,6 +18,9 @@ from scenecol.export.typed.starts import TOTAL
 # With one entry there is no spacing to go by, so only two empty lines end its paragraph.
 LONE_ENTRY_SPACING = 2
 
+# Among clock times, 1.30 may be a slip for 1:30, and 80s may be a word.
+_SLIP_OR_DECADE = re.compile(r"\d+\.\d\d|\d+0s")
+
 
 class Row(NamedTuple):
     """An entry's line, with the run of times at one of its edges."""
@@ -47,7 +50,7 @@ def find_rows(lines: list[Line]) -> list[Row]:
     leading = [Row(line, run, True) for line in timed if (run := line.leading(notation))]
     trailing = [Row(line, run, False) for line in timed if (run := line.trailing(notation))]
     time_first = _times_come_first(leading, trailing, notation)
-    rows = leading if time_first else trailing
+    rows = leading if time_first else _without_totals(trailing)
     if not rows:
         _refuse_all(lines)
         return []
@@ -77,14 +80,24 @@ def find_rows(lines: list[Line]) -> list[Row]:
 
 
 def _notation(lines: list[Line]) -> Notation:
-    """The plainest notation that opens a line, or that most lines with a time hold."""
+    """The least doubtful notation, unless more lines begin or end with a time in another."""
     timed = [line for line in lines if line.times]
+    edges = [
+        line.leading(Notation.NUMBER)[:1] + line.trailing(Notation.NUMBER)[-1:] for line in timed
+    ]
     for notation in (Notation.CLOCK, Notation.UNITS):
-        holders = [line for line in timed if any(t.notation == notation for t in line.times)]
-        others = [line for line in timed if all(t.notation < notation for t in line.times)]
-        opened = any(line.times[0] in line.leading(notation)[:1] for line in holders)
-        rivals = sum(bool(line.leading(Notation.NUMBER)) for line in others)
-        if (opened and notation == Notation.CLOCK) or len(holders) > rivals:
+        votes = rivals = 0
+        opens_the_film = is_used = False
+        for line, at_edges in zip(timed, edges, strict=True):
+            runs = line.leading(notation) + line.trailing(notation)
+            own = [time for time in runs if time.notation == notation]
+            has_other = any(time.notation < notation for time in at_edges)
+            votes += bool(own) and not has_other
+            rivals += has_other and not own
+            is_used |= bool(own)
+            opens_the_film |= any(time.value == 0 for time in own[:1])
+        wins = votes >= rivals if notation == Notation.CLOCK else votes > rivals or not rivals
+        if is_used and (wins or opens_the_film):
             return notation
     return Notation.NUMBER
 
@@ -110,6 +123,8 @@ def _times_come_first(leading: list[Row], trailing: list[Row], notation: Notatio
         return False
     if leading[0].times[0].value == 0 or trailing[0].times[0].value == 0:
         return leading[0].times[0].value == 0
+    if bool(leading[0].separator) != bool(trailing[0].separator):
+        return bool(leading[0].separator)
     return leading[0].line.number <= trailing[0].line.number
 
 
@@ -118,6 +133,13 @@ def _may_close_lines(rows: list[Row], notation: Notation) -> bool:
     if notation > Notation.NUMBER or any(time.value == 0 for time in rows[0].times):
         return True
     return all(row.separator or not row.times[-1].text.isdecimal() for row in rows)
+
+
+def _without_totals(rows: list[Row]) -> list[Row]:
+    """Leave out `Running time: 1:10:00` above or below the list."""
+    edges = rows[:1] + rows[-1:]
+    totals = [row for row in edges if TOTAL.fullmatch(row.before) and ":" in row.separator]
+    return [row for row in rows if row not in totals or not row.times[0].value]
 
 
 def _counts_from_zero(rows: list[Row]) -> bool:
@@ -151,11 +173,11 @@ def _written_otherwise(
         return row if row.separator or position == "inside" or run[0].value == 0 else None
     if time_first and not holds_clock_time(line.text) and (run := line.leading(Notation.NUMBER)):
         row, time = Row(line, run[:1], True), run[0]
-        if re.fullmatch(r"\d+\.\d\d", time.text) and time.value:  # a slip for 1:30, perhaps
+        if _SLIP_OR_DECADE.fullmatch(time.text) and time.value:
             return None
         is_alone = not has_text(row.after) or re.match(r"[\t;]|,\S", row.after)
         is_plain = not time.text.isdecimal() or time.value == 0 or is_alone
-        return row if is_plain and not has_text(row.before) and "©" not in row.before else None
+        return row if is_plain and not has_text(row.before) else None
     return None
 
 
@@ -164,15 +186,22 @@ def _refuse_prose_as_entry(rows: list[Row], paragraphs: dict[int, int]) -> None:
     sizes = Counter(paragraphs[row.line.number] for row in rows)
     for row, neighbour in ((rows[0], rows[1]), (rows[-1], rows[-2])) if len(rows) > 1 else ():
         title = row.after if row.time_first else row.before
-        stands_alone = sizes[paragraphs[row.line.number]] == 1 and has_text(title)
+        stands_alone = sizes[paragraphs[row.line.number]] == 1
+        if len(rows) == 2 and abs(row.line.number - neighbour.line.number) > 1:
+            stands_alone = _form(row) != _form(neighbour)
         is_alike = row.separator == neighbour.separator and row.separator not in ("", ":", ",")
-        is_odd = TOTAL.fullmatch(title) and not row.time_first
-        if (is_odd or (stands_alone and not is_alike)) and all(time.value for time in row.times):
+        is_total = TOTAL.fullmatch(title) and not row.time_first
+        is_remark = is_total or (stands_alone and has_text(title) and not is_alike)
+        if is_remark and all(time.value for time in row.times):
             raise bad_line(
                 row.line.number,
                 f"{row.line.text[:40]!r} may be an entry or a remark. "
                 "Write it like the others and next to them, or start it with #.",
             )
+
+
+def _form(row: Row) -> tuple[Notation, bool, str]:
+    return row.times[0].notation, row.line.text[0].isalnum(), row.separator
 
 
 def _refuse_all(lines: list[Line]) -> None:

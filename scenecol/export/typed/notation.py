@@ -40,14 +40,14 @@ _HALF_DAY = r" ?(?:[ap]\.m\.|pm\b|PM\b(?! [A-Z][a-z])|(?i:am)\b(?! \w))"
 # What looks like a time, and in a description is none: a time of day, or a picture's shape.
 _ASIDES = re.compile(
     rf"{_DATE}[T ,]{{1,2}}(?:at )?\d\d:\d\d[\d:.+]*+"
-    rf"|\b\d\d?(?::\d\d){{1,2}}(?:{_HALF_DAY}| ?(?i:am)\b)"
+    rf"|(?<![\d:])[01]?\d(?::\d\d){{1,2}}(?:{_HALF_DAY}| ?(?i:am)\b)"
     r"|(?<![\d:])(?:16:9|21:9|4:3|3:2|4:[24]:[024]|\d(?:\.\d\d?)?:1)(?![\d:])"
 )
 _CLOCK_LIKE = re.compile(r"\d:\d")
 
 
 def _times_pattern(decimal_marks: str) -> re.Pattern[str]:
-    fraction = rf"(?:[{decimal_marks}]\d++(?!:\d))?"
+    fraction = rf"(?:[{decimal_marks}]\d++(?![:.]\d))?+"
     number = rf"\d++{fraction}"
     hours = rf"{number}(?:[hH]| h\b| ?(?i:hours?|hrs?))"
     minutes = rf"{number}(?: ?(?i:minutes?|mins?)|[mM]| m\b)"
@@ -60,7 +60,7 @@ def _times_pattern(decimal_marks: str) -> re.Pattern[str]:
         rf"(?P<UNITS>{hours}(?: ?{minutes})?{after_minutes}|{minutes}{after_minutes}"
         rf"|{number}{seconds})(?![\w'\u2019])"
         # A dot or a bracket after a number makes it an ordinal.
-        rf"|(?P<NUMBER>{number}(?:[eE][+-]\d\d)?)(?!\w|[:.'\u2032]\d|(?<!\.\d)[.)] +\S))"
+        rf"|(?!(?<!\()\d++[.)] +\S)(?P<NUMBER>{number}(?:[eE][+-]\d\d)?)(?!\w|[:.'\u2032]\d))"
     )
 
 
@@ -86,6 +86,8 @@ def holds_clock_time(line: str, in_prose: bool = False) -> bool:
 
 def rough_value(text: str) -> float:
     """Enough to compare the times of one list, whatever their unit. It is NaN for no time."""
+    if text.isdecimal():
+        return float(text)
     text = tidy_number(text)
     if timecode := TIMECODE.fullmatch(text):
         hours, minutes, seconds, frames = map(int, timecode.group(1, 2, 3, 5))

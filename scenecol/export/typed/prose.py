@@ -16,13 +16,13 @@ _MARKDOWN_HEADING_OR_NUMBER = re.compile(r"\s*(#{2,}|#\d+[.):]?)\s")
 _NOT_A_NUMBER = re.compile(
     r"\W*(nan|inf(inity)?|n/a|null|none|ref|value|div/0|num)\b", re.IGNORECASE
 )
-_OPENS_WITH_A_NUMBER = re.compile(r"[^\w©℗]*+\d++(?:\W|$|[hms分時时])")
+_OPENS_WITH_A_NUMBER = re.compile(r"[^\w©℗$€£]*+\d++(?:\W|$|[hms分時时])")
 _ENDS_WITH_A_NUMBER = re.compile(r"\d(?:[hms]|min|sec|秒)?\W{0,9}$")
 _MISTYPED = (
-    r"(?:\d{1,3}[.;'\u2032hm]\d\d(?![\d%])|\d{1,3} ?(?:h|m|min) ?\d|[\dlO]{1,3} ?: ?[\dO]{2})"
+    r"(?:\d{1,3}[.;'\u2032hm][0-5]\d(?![\d%])|\d{1,3} ?(?:h|m|min) ?\d|[\dlO]{1,3} ?: ?[\dO]{2})"
 )
-_OPENS_MISTYPED = re.compile(rf"\W*+(?:{_MISTYPED}|\d{1, 3}\W*+$|\d{{1,3}}(?:h|m|min)\b)")
-_ENDS_MISTYPED = re.compile(rf"(?<![\w.=/]){_MISTYPED}\w{{0,3}}\W{{0,9}}$")
+_OPENS_MISTYPED = re.compile(rf"[^\w$€£]*+(?:{_MISTYPED}|\d[\d.,]*+\W*+$|\d{{1,3}}(?:h|m|min)\b)")
+_ENDS_MISTYPED = re.compile(rf"(?<![\w.=/$€£]){_MISTYPED}\w{{0,3}}\W{{0,9}}$")
 
 
 def is_comment(line: str) -> bool:
@@ -43,7 +43,8 @@ def refuse_unless_prose(
     number: int, line: str, position: Position, notation: Notation, time_first: bool
 ) -> None:
     """Raise if a line that is no entry, in a list that is written so, may have been one."""
-    if position != "inside" and holds_clock_time(line):
+    is_outside = position == "apart" or (position == "beside" and not _OPENS_MISTYPED.match(line))
+    if is_outside and holds_clock_time(line):
         refuse_stray_time(number, line)
     elif holds_clock_time(line) or _may_hold_a_time(line, position, notation, time_first):
         raise gives_no_time(number, line)

@@ -1,7 +1,7 @@
 """From the times in a typed list or a table to starts, by what their heading says of them."""
 
 import re
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from scenecol.errors import FormatError
 from scenecol.export.listing import WHOLE_NUMBER, Entry, Unit, tidy_number
@@ -11,7 +11,7 @@ from scenecol.export.typed.notation import count_rows, rough_value
 from scenecol.timecode import parse_time, parse_timecode
 
 TOTAL = re.compile(
-    r"\W*(total|sum|summe|gesamt|(total )?(length|duration|run(ning)? ?time|time))\W*",
+    r"\W*(total|sum|summe|gesamt|total time|(total )?(length|duration|run(ning)? ?time))\W*",
     re.IGNORECASE,
 )
 # Stated lengths are rounded, so their sum misses the film's length by up to this much.
@@ -56,15 +56,19 @@ def spell(place: str, text: str, unit: str) -> str:
         raise FormatError(
             f"{place}: the heading leaves open what {text} counts. Name seconds or frames in it."
         )
-    if unit == "milliseconds" and _THOUSANDS.fullmatch(text) and not text.startswith("0"):
-        raise FormatError(f"{place}: {text} may hold a thousands separator. Leave that out.")
+    if unit == "milliseconds" and _THOUSANDS.fullmatch(text):
+        raise _may_hold_thousands(place, text)
     return text + {"minutes": "m", "hours": "h"}.get(unit, "")
 
 
-def refuse_lengths(entries: list[Entry], ruler: Ruler | None) -> None:
+def refuse_lengths(entries: list[Entry], heading: Heading, ruler: Ruler | None) -> None:
     """A track list gives each title's length where a chapter list gives its start."""
-    values = [rough_value(entry.start) for entry in entries]
-    if ruler and len(values) > 1 and values[0] and _fill_the_film(values, ruler):
+    if not ruler or heading.role != "time" or len(entries) < 2:
+        return
+    each = {"frames": float(1 / ruler.video.frame_rate), "milliseconds": 0.001}.get(heading.unit, 1)
+    times = (spell(entry.place, entry.start, heading.unit) for entry in entries)
+    lengths = [each * rough_value(time) for time in times]
+    if lengths[0] and _fill_the_film(lengths, ruler):
         raise FormatError(
             f"{entries[0].place}: the times add up to the film's length, so they may be durations. "
             "Head them with `duration` or `start`."
@@ -76,10 +80,20 @@ def _fill_the_film(lengths: list[float], ruler: Ruler) -> bool:
 
 
 def _refuse_other_readings(entries: list[Entry], heading: Heading, ruler: Ruler | None) -> None:
+    times = [entry.start for entry in entries]
+    may_be_grouped = all(time == "0" or _THOUSANDS.fullmatch(time) for time in times)
+    if (
+        ruler
+        and may_be_grouped
+        and len(times) > 1
+        and 0 < 1000 * rough_value(times[-1]) < ruler.duration
+    ):
+        raise _may_hold_thousands(entries[-1].place, times[-1])
     if not all(entry.title for entry in entries) or heading.unit not in ("", "time"):
         return
-    times = [entry.start for entry in entries]
-    if heading == Heading() and count_rows(times) and not entries[0].end:
+    steps = {rough_value(after) - rough_value(before) for before, after in pairwise(times)}
+    run_on = steps == {1} and len(times) > 2 and all(map(str.isdecimal, times))
+    if heading == Heading() and (count_rows(times) or run_on) and not entries[0].end:
         raise FormatError(
             f"{entries[0].place}: {times[0]}, {times[1]} and so on seem to number the rows. "
             "Give each a time, or put the line `seconds` or `minutes` at the top."
@@ -92,6 +106,12 @@ def _refuse_other_readings(entries: list[Entry], heading: Heading, ruler: Ruler 
                 f"{entries[-1].place}: {times[-1]} may be seconds, or mean {last}. "
                 "Write a colon, or put the line `seconds` at the top."
             )
+
+
+def _may_hold_thousands(place: str, text: str) -> FormatError:
+    return FormatError(
+        f"{place}: {text} may hold a thousands separator. Leave that out, or add a decimal place."
+    )
 
 
 def _from_ends(entries: list[Entry]) -> list[Entry]:

@@ -16,7 +16,7 @@ _BEFORE_TITLE = re.compile(
     rf"[,;|:\-\u2013\u2014\uff1a]{{1,2}}(?![.\s])|\s*+(?:{_MARK}++(?:\s++|$))?"
 )
 _NUMBER_CELL = re.compile(r'"?[\d.:]++"?[,;\t](?=.*[^\W\d])')
-_ROW_NUMBER = re.compile(rf"#?(\d{{1,6}})(?:\s*+{_MARK}|\s|$)\s*")
+_ROW_NUMBER = re.compile(rf"#?(\d{{1,6}}+)(?![:.]\d)(?:\s*+{_MARK}|\s|$)\s*")
 _LANGUAGE = re.compile(r"(?:[a-z]{2,3}(?:-\w{2,8})*)?:")
 _LIST_MARKS = ",;|/\u2022"
 
