@@ -127,9 +127,12 @@ class Remote:
                 "for lack of memory. Close other programs, and try again."
             )
         value, error = answer
-        if error:
+        if error is None:
+            return value
+        try:
             raise error
-        return value
+        finally:
+            del answer, error  # Or this frame and its error would keep the process alive.
 
 
 def _answer_calls() -> None:

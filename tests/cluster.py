@@ -13,6 +13,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from unittest import mock
 
+import pytest
+
 ROOT = Path(__file__).parent.parent
 LOOPBACK_ONLY = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Despite its name, it holds on Linux too.
@@ -23,20 +25,23 @@ LOOPBACK_ONLY = {
 
 
 @contextmanager
-def loopback_cluster(nodes=2):
+def loopback_cluster(nodes=2, gpus=0):
     """Yield the address of `nodes` nodes with a core each, and the environment for joining them."""
+    if sys.platform == "win32":
+        pytest.skip("needs a Ray cluster, which is experimental on Windows")
     # Not pytest's folder: the path of a Unix socket may have only 107 bytes.
     with tempfile.TemporaryDirectory(prefix="ray", ignore_cleanup_errors=True) as home:
         environment = os.environ | LOOPBACK_ONLY
         environment |= {"HOME": home, "RAY_TMPDIR": home, "PYTHONPATH": str(ROOT)}
-        command, pipe = [sys.executable, "-m", "tests.cluster", str(nodes)], subprocess.PIPE
+        command = [sys.executable, "-m", "tests.cluster", str(nodes), str(gpus)]
+        pipe = subprocess.PIPE
         with subprocess.Popen(command, env=environment, stdin=pipe, stdout=pipe, text=True) as host:
             address = host.stdout.readline().strip()
             assert address.startswith("127.0.0.1:"), "Ray did not start"
             yield address, environment
 
 
-def _host(nodes):
+def _host(nodes, gpus):
     """Run the cluster until standard input closes, as it does even if the tests are killed."""
     from ray._private.node import Node
     from ray.cluster_utils import Cluster
@@ -46,6 +51,7 @@ def _host(nodes):
         for _ in range(nodes):
             cluster.add_node(
                 node_ip_address="127.0.0.1",
+                num_gpus=gpus,  # Ray only counts them, so they need not exist.
                 resources={"TPU": 0},  # Or a machine that has one asks Google's metadata address.
                 include_dashboard=False,
                 include_log_monitor=False,
@@ -58,4 +64,4 @@ def _host(nodes):
 
 if __name__ == "__main__":
     assert os.environ.items() >= LOOPBACK_ONLY.items(), "start it with loopback_cluster"
-    _host(int(sys.argv[1]))
+    _host(*map(int, sys.argv[1:]))

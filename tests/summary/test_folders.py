@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 
 import pytest
 from PIL import Image
@@ -19,7 +21,7 @@ def still_film(path, seed):
 
 @pytest.fixture
 def films(tmp_path):
-    for seed, name in enumerate(["a.mkv", "a.mp4", "day 2/b: 50% 映画.mp4"]):
+    for seed, name in enumerate(["a.mkv", "a.mp4", "day 2/b; 50% 映画.mp4"]):
         still_film(tmp_path / "films" / name, seed)
     return tmp_path / "films"
 
@@ -35,8 +37,8 @@ def test_a_folder_is_summarised_past_a_bad_film_and_resumed(cli, films, tmp_path
     assert "3 added" in result.stdout
     [line] = result.stderr.splitlines()
     assert "bad.mkv" in line
-    for name in ("a.mkv", "a.mp4", "day 2/b: 50% 映画"):
-        record = json.loads((out / name / "summary.json").read_text())
+    for name in ("a.mkv", "a.mp4", "day 2/b; 50% 映画"):
+        record = json.loads((out / name / "summary.json").read_bytes())
         assert (record["format"], record["version"]) == ("scenecol.summary", 1)
         [frame] = record["frames"]
         assert 0 <= frame["time"] < record["duration"]
@@ -84,13 +86,29 @@ def test_bad_requests_are_refused_before_any_work(films, tmp_path):
 def test_ray_writes_the_same(cli, films, tmp_path):
     summarize(films / "a.mkv", tmp_path / "here")
     with loopback_cluster(nodes=1) as (address, environment):
-        cli(
-            "summarize",
-            films / "a.mkv",
-            "--out",
-            tmp_path / "ray",
-            "--ray",
-            address,
-            env=environment,
-        )
+        command = ["summarize", films / "a.mkv", "--out", tmp_path / "ray", "--ray", address]
+        assert "no GPU" in cli(*command, "--device", "cuda", status=2, env=environment).stderr
+        cli(*command, env=environment)
     assert written(tmp_path / "ray") == written(tmp_path / "here")
+
+
+def test_ray_is_asked_for_a_share_of_a_gpu_where_there_is_one(films, tmp_path):
+    visible = "__import__('os').environ.get('CUDA_VISIBLE_DEVICES')"
+    script = (
+        "import sys; from scenecol import batch;"
+        "print(*(r.value for r in batch.run(eval, [sys.argv[2]], ray=sys.argv[1], gpu=None)))"
+    )
+    with loopback_cluster(nodes=1, gpus=1) as (address, environment):
+        command = [sys.executable, "-c", script, address, visible]
+        assert subprocess.check_output(command, env=environment, text=True).split() == ["0"]
+    with pytest.raises(UsageError, match="Ray chooses"):
+        summarize(films, tmp_path / "out", ray=address, device="cuda:1")
+
+
+def test_excluded_films_are_left_out_and_out_is_judged_where_it_leads(films, tmp_path):
+    (mine := tmp_path / "out" / "a" / ".hidden.mkv").parent.mkdir(parents=True)
+    outcome = summarize(films, tmp_path / "out", exclude=["*.mp4"])
+    assert outcome.added == ["a"]
+    mine.write_text("mine")
+    outcome = summarize(films / "a.mkv", tmp_path / "new" / ".." / "out", force=True)
+    assert mine.name in outcome.failures[0] and mine.exists()

@@ -80,3 +80,10 @@ def test_a_report_is_refused_before_the_work(tmp_path):
         report.check_outputs([taken / "report.json"], force=True)
     with pytest.raises(UsageError, match="no kind of report"):
         report.check_outputs([tmp_path / "report.pdf"], force=True)
+
+
+def test_not_even_force_lets_a_report_replace_the_library_s_files(labelled, cli):
+    labels = labelled.films()[0].folder / "labels.json"
+    before = labels.read_bytes()
+    run = cli("evaluate", labelled.folder, "-o", labels, "--force", status=1)
+    assert "input" in run.stderr and labels.read_bytes() == before

@@ -217,3 +217,19 @@ def test_the_movienet_script_on_a_miniature_of_real_footage(data, tmp_path, caps
     script["run"](*arguments)
     assert capsys.readouterr().out == table
     assert all(path.stat().st_mtime_ns == written for path, written in weights.items())
+
+
+def test_a_head_trains_on_a_device_without_foreach_kernels(labelled, tmp_path, monkeypatch):
+    """Apple's GPUs have none, so here torch is told that the CPU has none either."""
+    for name in ("_has_foreach_support", "_device_has_foreach_support"):
+        monkeypatch.setattr(torch.nn.utils.clip_grad, name, lambda *given: False)
+    tuned = finetune(labelled, tmp_path / "out", overrides=["epochs=1"], device="cpu")
+    assert len(tuned.notes["finetuning"]["ap_by_epoch"]) == 2
+
+
+def test_out_is_judged_where_it_will_be_written(labelled, tmp_path):
+    (tmp_path / "taken").mkdir()
+    (tmp_path / "taken" / "model.json").write_text("mine")
+    with pytest.raises(OutputError, match="not empty"):
+        finetune(labelled, tmp_path / "new" / ".." / "taken")
+    assert not (tmp_path / "new").exists()

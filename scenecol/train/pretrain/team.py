@@ -66,7 +66,8 @@ class Team:
 def assemble(name: Device) -> Iterator[Team]:
     device = pick_device(name)
     if int(os.environ.get("WORLD_SIZE", 1)) == 1:
-        yield Team(device)
+        with current(device):
+            yield Team(device)
         return
     if device.type == "cuda":
         device = pick_device(f"cuda:{os.environ.get('LOCAL_RANK', 0)}")

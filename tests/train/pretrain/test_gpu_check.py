@@ -15,7 +15,11 @@ def gpu_check(monkeypatch):
 
 def test_it_can_be_rehearsed_on_a_cpu_without_a_decoder(gpu_check, capsys):
     assert gpu_check["main"](["--device", "cpu", "--small"]) == 0
-    assert capsys.readouterr().out.count("queries a second") == 3
+    report = capsys.readouterr().out
+    assert report.count("queries a second") == 3
+    assert "ok     default inference, scores" in report
+    assert "ok     scores after fine-tuning" in report
+    assert sys.platform != "linux" or "ok     one process's error ends the run" in report
     assert not gpu_check["agrees"]("a wrong result", torch.ones(2), torch.tensor([1, 1.1]), 0.01)
 
 
