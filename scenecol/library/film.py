@@ -19,6 +19,7 @@ from scenecol.library.keyframes import LooseKeyframes, PackedKeyframes, pack
 from scenecol.library.parts import VERSION, damaged, read_array, read_record, write_array
 from scenecol.library.revisions import PARTS, Part, Revisions
 from scenecol.material import KEYFRAMES_PER_SHOT, MEL_BANDS, Keyframes, Material
+from scenecol.threads import in_own_thread
 from scenecol.timeline import Segmentation
 
 if TYPE_CHECKING:
@@ -210,6 +211,7 @@ class StoredFilm:
     def _revisions(self) -> Revisions:
         return Revisions(self)
 
+    @in_own_thread
     def embed(self, encoder: "Encoder", device: "Device" = None) -> NDArray[np.float32]:
         """Return (shots, dim). Only what lies below the projection is kept: all models share it."""
         import torch

@@ -16,7 +16,8 @@ from scenecol import progress
 from scenecol.errors import ModelError
 from scenecol.material import Material
 from scenecol.models.code import code_digest
-from scenecol.models.devices import Device, memory_advice, pick_device
+from scenecol.models.devices import Device, map_batches, memory_advice, pick_device
+from scenecol.threads import in_own_thread
 
 Embeddings = Mapping[str, NDArray[np.floating]]
 
@@ -77,21 +78,26 @@ class Encoder(nn.Module):
     def without_projection(self) -> Self:
         return copy.deepcopy(self).set_projection([])
 
+    @in_own_thread
     def embed(self, material: Material, device: Device = None) -> NDArray[np.float32]:
         """Return (shots, dim) for a whole film."""
         device = pick_device(device)
         shots = range(len(material.timeline.shots))
+        size = self.shots_per_batch
+        batches = [shots[start : start + size] for start in shots[::size]]
+
+        def embed_batch(batch: Sequence[int]) -> Tensor:
+            return self(self.inputs(material, batch).to(device)).float().cpu()
+
         rows = []
         with (
             memory_advice("Free some of it, or give --device cpu."),
             progress.task(f"Embedding shots ({self.kind})", len(shots)) as advance,
-            torch.no_grad(),
         ):
-            self.to(device).eval()
-            for start in shots[:: self.shots_per_batch]:
-                batch = self.inputs(material, shots[start : start + self.shots_per_batch])
-                rows.append(self(batch.to(device)).float().cpu())
-                advance(len(batch))
+            self.to(device).eval().warm_up(device)
+            for embedded in map_batches(embed_batch, batches, device):
+                rows.append(embedded)
+                advance(len(embedded))
         return torch.cat(rows).numpy()
 
     def describe(self) -> dict[str, Any]:

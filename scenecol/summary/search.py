@@ -23,6 +23,7 @@ from scenecol.models.folder import model_hash
 from scenecol.pipeline import Segmenter
 from scenecol.scenes import Selection
 from scenecol.summary import tags
+from scenecol.threads import in_own_thread
 from scenecol.timecode import format_time, parse_time
 
 if TYPE_CHECKING:
@@ -70,6 +71,7 @@ class Searcher:
                 f"{self._library.folder}: holds no film. Add some with `scenecol ingest`."
             )
 
+    @in_own_thread
     def search(self, query: str | Path | Image.Image, count: int = DEFAULT_COUNT) -> list[Hit]:
         """The best shots for a picture, a picture's file, `FILM@TIME` or a tag, best first."""
         if count < 1:
