@@ -109,6 +109,8 @@ def run(command: click.Command) -> None:
     log.propagate = False
     if isinstance(sys.stdout, io.TextIOWrapper):  # Printed or saved, a format has the same bytes.
         sys.stdout.reconfigure(encoding="utf-8", errors="replace", newline="\n")
+    if isinstance(sys.stderr, io.TextIOWrapper):
+        sys.stderr.reconfigure(encoding="utf-8", errors="backslashreplace")
     # Importing torch makes a million objects that live to the end, and holds the lock that
     # decoding threads need for a moment after each frame.
     gc.set_threshold(200_000)

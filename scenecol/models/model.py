@@ -102,8 +102,8 @@ class Model:
         """Keep the head, and read these modalities alone."""
         return replace(self, encoders=encoders, any_features=False)
 
-    def has_seen(self, film_id: str, name: str) -> bool:
-        return film_id in self.trained_on or name in self.trained_on
+    def has_seen(self, *ids_and_names: str) -> bool:
+        return any(known in self.trained_on for known in ids_and_names)
 
     def readers(self, material: Material) -> dict[str, Encoder]:
         """Return the encoders that can read this film."""

@@ -11,7 +11,7 @@ from pathlib import Path
 from scenecol import batch, files, progress
 from scenecol.dispatch import expand
 from scenecol.errors import FormatError, ModelError, UsageError
-from scenecol.fingerprints import fingerprint
+from scenecol.library.sources import check_source
 from scenecol.library.store import Outcome
 from scenecol.media.find import FoundFilm
 from scenecol.summary import film as summary
@@ -48,15 +48,19 @@ def summarize(
     summary.check_density(density)
     _check_device(device, ray)
     paths = map(Path, [inputs] if isinstance(inputs, str | Path) else inputs)
-    films = expand(paths, exclude).films
+    found = expand(paths, exclude)
+    films = found.films
     out = files.real_path(out)
     files.check_writable(out / summary.RECORD)
     outcome, jobs = Outcome(), []
+    outcome.failures += ["A damaged film of the library has no summary."] * found.unreadable
     with progress.task("Looking for finished summaries", len(films)) as advance:
-        for film, name in zip(films, _folder_names(films), strict=True):
+        for index, (film, name) in enumerate(zip(films, _folder_names(films), strict=True)):
             job = _Job(film.path.absolute(), out / name, density, device)
             with outcome.surviving():
                 if _is_due(job, force):
+                    if index in found.stored:
+                        check_source(found.stored[index])
                     jobs.append(job)
                 else:
                     outcome.unchanged.append(job.folder.name)
@@ -76,7 +80,7 @@ def summarize(
 
 
 def _check_device(device: str | None, ray: str | None) -> None:
-    if ray is not None and device and device.startswith("cuda:"):
+    if ray is not None and str(device).startswith("cuda:"):
         raise UsageError(f"{device}: Ray chooses each film's GPU. Give --device cuda.")
     if ray is None and device:
         from scenecol.models.devices import pick_device
@@ -126,12 +130,7 @@ def _is_due(job: _Job, force: bool) -> bool:
         return True
     if path.exists() and not force:
         record = files.read_record(path, summary.FORMAT, summary.VERSION)
-        # Reading a million films for their fingerprints would take days, so dates are asked first.
-        is_untouched = job.film.stat().st_ctime < path.stat().st_mtime
-        is_same = is_untouched and record.get("source") == str(job.film)
-        if record.get("density") == job.density and (
-            is_same or (job.film.is_file() and record.get("fingerprint") == fingerprint(job.film))
-        ):
+        if record.get("density") == job.density and summary.is_summary_of(job.film, record, path):
             return False
         raise FormatError(
             f"{job.folder}: holds a summary of another film or density. Give --force to replace it."

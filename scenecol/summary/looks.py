@@ -12,6 +12,7 @@ from scenecol import progress
 from scenecol.errors import LibraryError, ModelError, OutputError
 from scenecol.index import Index, Rows, list_count
 from scenecol.library import StoredFilm
+from scenecol.library.revisions import Part
 from scenecol.material import KEYFRAMES_PER_SHOT
 from scenecol.models.encoder import Encoder, ImportedFeatures
 from scenecol.models.model import Model
@@ -19,6 +20,7 @@ from scenecol.models.picture import FrozenBackbone
 from scenecol.summary.embed import Layout, embed_pictures, join
 
 INDEX = "search.index"
+READ_PARTS: tuple[Part, ...] = ("keyframes", "features")
 log = logging.getLogger("scenecol")
 
 
@@ -114,7 +116,7 @@ class Looks:
         New films join the stored index. After any other change, it is built again.
         """
         path, encoders = self._folder / INDEX, list(self._hashes.values())
-        stamps = {film_id: _stamp(film) for film_id, film in films.items()}
+        stamps = {film_id: film.revision(READ_PARTS) for film_id, film in films.items()}
         rows = self._rows_per_shot * sum(film.shot_count for film in films.values())
         dim = sum(self._dims.values())
         index, record = Index.load(path) or (None, {})
@@ -156,9 +158,3 @@ def _reads(encoder: Encoder, film: StoredFilm) -> bool:
     if isinstance(encoder, ImportedFeatures):
         return encoder.name in film.features
     return encoder.reads == "keyframes" and film.has_picture
-
-
-def _stamp(film: StoredFilm) -> list[int]:
-    """Changes when a stored film gains pictures, or its features are added to or replaced."""
-    features = film.features.folder
-    return [film.shot_count, film.has_picture, features.exists() and features.stat().st_mtime_ns]

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from scenecol import metrics, progress
 from scenecol.errors import LibraryError
 from scenecol.library import Library, StoredFilm
+from scenecol.library.film import intact
 from scenecol.models.devices import Device, pick_device
 from scenecol.models.model import Model
 from scenecol.threads import in_own_thread
@@ -107,7 +108,7 @@ def evaluate(
         raise LibraryError(
             f"{library}: has no fully labelled film to score. Run `scenecol import labels`."
         )
-    seen = [film for film in films if scorer.has_seen(film.id, film.name)]
+    seen = [film for film in films if scorer.has_seen(*film.ids, film.name)]
     if split is not None:
         _note(seen, "scored although the model was trained on them, which flatters it", warnings)
     elif films := [film for film in films if film not in seen]:
@@ -134,7 +135,7 @@ def labelled_films(
 ) -> list[StoredFilm]:
     """Return the films that have labels and a cut. Warn if that is not the whole of `split`."""
     members = library.films(split)
-    films = [film for film in members if film.labels is not None]
+    films = [film for film in intact(members, labels=True) if film.labels is not None]
     if split is not None and (total := len(members) + len(library.missing(split))) > len(films):
         _warn(
             f"The {split} split is incomplete: {len(films)} of its {total} films are here and "

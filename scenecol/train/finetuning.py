@@ -6,6 +6,7 @@ import shutil
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -13,12 +14,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from scenecol import config, metrics, progress
-from scenecol.errors import LibraryError, UsageError
+from scenecol import config, files, metrics, progress
+from scenecol.errors import FormatError, LibraryError, UsageError
 from scenecol.library import Library, StoredFilm
 from scenecol.models.devices import Device, memory_advice, pick_device
 from scenecol.models.encoder import Encoder, ImportedFeatures
-from scenecol.models.folder import DESCRIPTION, model_hash
+from scenecol.models.folder import DESCRIPTION, model_hash, sampled_model_hash
 from scenecol.models.heads import Head, MlpHead
 from scenecol.models.model import Model
 from scenecol.models.randomness import seed, training_on
@@ -67,7 +68,7 @@ def finetune(
     films = {film.id: film for fold in folds for part in fold for film in part}
     record = {
         "settings": asdict(settings),
-        "the starting model": model_hash(model),
+        "the starting model": _starting_model(model, out),
         "the films": [[sorted(film.id for film in part) for part in fold] for fold in folds],
         "their labels and features": _checksum(start, films.values()),
     }
@@ -101,6 +102,15 @@ def verdict(model: Model) -> str:
         if result["ap"] == result["ap_by_epoch"][0]:
             line += " No epoch improved on its random start, so its head is untrained."
     return line + f" The starting model was trained on {seen} of them." * bool(seen)
+
+
+def _starting_model(model: str | Path | None, out: Path) -> str:
+    """A run that release 0.1 began knows its starting model by samples of its files."""
+    with suppress(FormatError):
+        begun = files.read_record(out / "finetuning.json", "scenecol.finetuning", runs.VERSION)
+        if begun.get("the starting model") == (sampled := sampled_model_hash(model)):
+            return sampled
+    return model_hash(model)
 
 
 def _choose_films(library: Library, start: Model, settings: Settings) -> Fold:
@@ -236,7 +246,7 @@ def _train(
         "settings": asdict(settings),
         "training_films": sorted(film.name for film in folds[-1][0]),
         "validation_films": sorted(film.name for film in validation),
-        "seen_by_starting_model": sum(start.has_seen(film.id, film.name) for film in validation),
+        "seen_by_starting_model": sum(start.has_seen(*film.ids, film.name) for film in validation),
         "starting_ap": metrics.average_precision(fit.truth, before),
         "ap": max(fit.history),
         "ap_by_epoch": fit.history,

@@ -14,6 +14,7 @@ import torch
 from scenecol import config, progress
 from scenecol.errors import LibraryError, ModelError, OutputError
 from scenecol.library import Library, StoredFilm
+from scenecol.library.film import intact
 from scenecol.models.devices import Device, memory_advice
 from scenecol.models.encoder import Encoder, ImportedFeatures
 from scenecol.models.folder import DESCRIPTION
@@ -49,7 +50,8 @@ def pretrain(
 
     The same call again resumes. `encoders` replaces the ones that the settings would choose.
     """
-    out, films = folder(out), [f for f in Library(library).films(split) if f.shot_count > 1]
+    out = folder(out)
+    films = [film for film in intact(Library(library).films(split)) if film.shot_count > 1]
     if not films:
         raise LibraryError(f"{library}: has no film of two shots or more to learn from. Add some.")
     with assemble(device) as team, training_on(team.device):
