@@ -123,8 +123,8 @@ def _times_come_first(leading: list[Row], trailing: list[Row], notation: Notatio
         return False
     if leading[0].times[0].value == 0 or trailing[0].times[0].value == 0:
         return leading[0].times[0].value == 0
-    if bool(leading[0].separator) != bool(trailing[0].separator):
-        return bool(leading[0].separator)
+    if opened == closed and len(opened) == 1:
+        raise bad_line(min(opened), "has a time at each end. Add an entry at 0:00 to show which.")
     return leading[0].line.number <= trailing[0].line.number
 
 
