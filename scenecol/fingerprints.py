@@ -1,5 +1,6 @@
 """Know a file by its content, and tell without reading it that it has not changed."""
 
+import errno
 import hashlib
 import sys
 import threading
@@ -53,11 +54,6 @@ def stamp(path: Path) -> str | None:
     return "-".join(map(str, state))
 
 
-def has_stamp(path: Path, kept: object) -> bool:
-    """Whether the file is certain to be as it was when it had the `kept` stamp."""
-    return kept is not None and kept == stamp(path)
-
-
 def fingerprint(path: Path) -> str:
     """Identify a file by every byte of it."""
     size = path.stat().st_size
@@ -84,6 +80,8 @@ def fingerprinting(path: Path) -> Iterator[Callable[[], str]]:
             raise CancelledError
 
     def take() -> str:
+        if not path.is_file():  # Opening a pipe would wait for ever.
+            raise FileNotFoundError(errno.ENOENT, "No such ordinary file", str(path))
         with progress.listening(progress.silent), progress.checking(check):
             return fingerprint(path)
 

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from scenecol import batch, files, progress, storing
 from scenecol.errors import LibraryError
-from scenecol.library import succession
 from scenecol.library.film import StoredFilm, write_description
 from scenecol.library.identity import Content, Reading
+from scenecol.library.recovery import recover
 from scenecol.library.sources import is_in_place, is_untouched
 from scenecol.library.store import Library, Outcome
 from scenecol.media.find import FILM_SUFFIXES, FoundFilm, find_films
@@ -52,7 +52,7 @@ class _Run:
         self.library, self.outcome = library, Outcome()
         self._detector, self._batch = detector, (workers, ray, patience)
         self._mended = set(library.mend_descriptions())
-        self._updated = self._mended | set(succession.recover(library))
+        self._updated = self._mended | set(recover(library))
         self._added: set[str] = set()
         self._before = library.films()
         self._predecessors = _Predecessors(self._before)

@@ -138,13 +138,19 @@ def _inherit(
     vacated: list[StoredFilm],
 ) -> succession.Inheritance:
     heir, timeline = succession.Inheritance(source.identity), material.timeline
-    stills = likeness.Stills.of_reel(reel, timeline) if others else None
-    for old in others:
-        assert stills is not None
+    if not others:
+        return heir
+    stills = likeness.Stills.of_reel(reel, timeline)
+    for old in sorted(others, key=lambda old: -old.duration):
         try:
             keyframes = likeness.Stills.of_stored(old)
             found = likeness.overlap(keyframes, stills)
-            if old in vacated and succession.can_succeed(old, timeline, found):
+            would_lose_labels = heir.labels and old.labels
+            if (
+                old in vacated
+                and not would_lose_labels
+                and succession.can_succeed(old, timeline, found)
+            ):
                 heir.succeed(old, timeline, found)
                 continue
         except LibraryError as error:

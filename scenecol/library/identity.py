@@ -80,7 +80,7 @@ class Identity:
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        """Without a sound file the film is unidentified, and the next ingest matches it again."""
+        """A missing or damaged file leaves the film unidentified, until ingest matches it."""
         try:
             record = parts.read_record(path, FORMAT)
             return cls(
@@ -105,4 +105,5 @@ class Identity:
     def recall(self, path: Path) -> Reading | None:
         """What the file holds, if it has not changed since it was read."""
         reading = self.readings.get(str(path))
-        return reading if reading and fingerprints.has_stamp(path, reading.stamp) else None
+        is_untouched = reading and reading.stamp and reading.stamp == fingerprints.stamp(path)
+        return reading if is_untouched else None

@@ -1,7 +1,7 @@
 """Compare a stored film's keyframes with another film's pictures, where digests cannot tell."""
 
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from scenecol import progress
 from scenecol.errors import LibraryError
 from scenecol.library.film import StoredFilm
 from scenecol.material import KEYFRAMES_PER_SHOT, Keyframes
@@ -26,6 +27,7 @@ MIN_CONTRAST = 25.0
 # Two encodes of a film do not take their keyframes from quite the same frames.
 NEARLY_ALL = 0.9
 SLACK_SECONDS = 0.5
+PAIRS_AT_ONCE = 2**23
 KEYFRAME_PLACES = np.arange(1, KEYFRAMES_PER_SHOT + 1) / (KEYFRAMES_PER_SHOT + 1)
 
 
@@ -68,10 +70,13 @@ class Stills:
 
 
 def _thumbnails(pictures: Iterable[Image.Image]) -> NDArray[np.float32]:
-    small = (
-        picture.convert("RGB").resize(THUMBNAIL_SIZE, Image.Resampling.BOX) for picture in pictures
-    )
-    return np.array([np.asarray(picture).ravel() for picture in small], np.float32)
+    rows = []
+    with progress.task("Comparing films") as advance:
+        for picture in pictures:
+            small = picture.convert("RGB").resize(THUMBNAIL_SIZE, Image.Resampling.BOX)
+            rows.append(np.asarray(small).ravel())
+            advance(1)
+    return np.array(rows, np.float32)
 
 
 def _contrast(levels: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -106,7 +111,7 @@ class Overlap:
 
     Attributes:
         shared: the share of the shorter film that both show, in any order.
-        kept: the share of the old film's shots that the new one has in their place.
+        kept: the share of the old film whose shots the new one has in their place.
         delays: (shots,) seconds by which each old shot comes later in the new film.
     """
 
@@ -120,16 +125,12 @@ def overlap(old: Stills, new: Stills) -> Overlap:
     new_starts = np.array(new.timeline.shot_times[:-1])
     start_of_still = new_starts[new_starts.searchsorted(new.times, "right") - 1]
     longest_delay = max(new.timeline.duration - old.timeline.duration, 0) + SLACK_SECONDS
-    old_contrast, new_contrast = _contrast(old.levels), _contrast(new.levels)
-    new_squares = np.square(new.levels).mean(axis=1)
-    shared_seconds, kept, delay, delays = 0.0, 0, 0.0, []
-    for number, shot in enumerate(old.timeline.shots):
-        rows = slice(number * KEYFRAMES_PER_SHOT, (number + 1) * KEYFRAMES_PER_SHOT)
-        levels, contrast = old.levels[rows], old_contrast[rows, None]
-        products = levels @ new.levels.T / levels.shape[1]
-        errors = np.square(levels).mean(axis=1, keepdims=True) + new_squares - 2 * products
-        is_alike = errors < ALIKE * (contrast + new_contrast + MIN_CONTRAST)
-        is_found = (is_alike & (contrast > MIN_CONTRAST)).any(axis=1)
+    has_detail = (_contrast(old.levels) > MIN_CONTRAST).reshape(-1, KEYFRAMES_PER_SHOT)
+    shared_seconds, kept_seconds, delay, delays = 0.0, 0.0, 0.0, []
+    for shot, is_alike, counts in zip(
+        old.timeline.shots, _alike(old, new), has_detail, strict=True
+    ):
+        is_found = is_alike.any(axis=1) & counts
         shared_seconds += shot.duration * is_found.mean()
 
         matches = is_alike.any(axis=0)
@@ -138,7 +139,25 @@ def overlap(old: Stills, new: Stills) -> Overlap:
         if len(options):
             delay = options[np.abs(options - delay).argmin()]
         times = new.times[matches] - delay
-        kept += bool(len(options) or ((times >= shot.start) & (times < shot.end)).any())
+        if len(options) or ((times >= shot.start) & (times < shot.end)).any():
+            kept_seconds += shot.duration
         delays.append(delay)
     shorter = min(old.timeline.duration, new.timeline.duration)
-    return Overlap(shared_seconds / shorter, kept / len(delays), np.array(delays))
+    return Overlap(shared_seconds / shorter, kept_seconds / old.timeline.duration, np.array(delays))
+
+
+def _alike(old: Stills, new: Stills) -> Iterator[NDArray[np.bool_]]:
+    """For each old shot, (keyframes, new stills): which look alike."""
+    # The squared difference is expanded, so that one matrix product compares many pairs.
+    old_part, new_part = (
+        np.square(stills.levels).mean(axis=1) - ALIKE * _contrast(stills.levels)
+        for stills in (old, new)
+    )
+    step = KEYFRAMES_PER_SHOT * max(PAIRS_AT_ONCE // (KEYFRAMES_PER_SHOT * len(new.levels)), 1)
+    with progress.task("Comparing films", len(old.levels)) as advance:
+        for start in range(0, len(old.levels), step):
+            rows = slice(start, start + step)
+            products = old.levels[rows] @ new.levels.T / new.levels.shape[1]
+            is_alike = old_part[rows, None] + new_part - 2 * products < ALIKE * MIN_CONTRAST
+            yield from is_alike.reshape(-1, KEYFRAMES_PER_SHOT, len(new.levels))
+            advance(len(is_alike))

@@ -19,6 +19,7 @@ def overview(library: Library) -> dict[str, Any]:
                 "name": film.name,
                 "id": film.id,
                 "source": str(film.source),
+                "displaced": film.is_displaced,
                 "shots": film.shot_count,
                 "duration": film.duration,
                 "modalities": [*filter(decoded.get, decoded), *film.features],

@@ -101,6 +101,6 @@ def film_in(path: Path, films: Sequence[StoredFilm]) -> StoredFilm | None:
         film
         for film in films
         if film.identity.pictures == reading.content.pictures
-        or (film.identity.content is None and film.id == reading.samples)
+        or (film.identity.content is None and is_untouched(film, path, reading))
     ]
     return max(holders, key=lambda film: film.source == path, default=None)

@@ -24,7 +24,6 @@ from scenecol.material import Material
 MARKER = "library.json"
 LOCK = ".lock"
 SUPERSEDED = "superseded"
-REPLACED = "replaced"  # Only release 0.1 put films there.
 log = logging.getLogger("scenecol")
 
 

@@ -1,27 +1,20 @@
 """What becomes of a stored film when a new one resembles it: a mended copy, or another edit."""
 
 import logging
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from scenecol.errors import LibraryError
 from scenecol.library.film import Labels, StoredFilm
 from scenecol.library.identity import Identity
 from scenecol.library.likeness import (
     NEARLY_ALL,
     SLACK_SECONDS,
     Overlap,
-    Stills,
-    are_same_shots,
-    overlap,
 )
 from scenecol.library.snapping import FAR_SECONDS, snap_to_cuts
-from scenecol.library.store import REPLACED, Library
 from scenecol.timeline import Segmentation
 
 # Two films that share this much are edits of the same footage. A series' titles are less.
@@ -104,57 +97,3 @@ def _moved_labels(old: StoredFilm, new: Segmentation, found: Overlap) -> Labels 
     boundaries = snap_to_cuts(times.tolist(), new, new.source)
     listed = tuple(times.tolist()) if new.warnings else None
     return Labels(boundaries, labels.partial or has_unseen_cuts, listed)
-
-
-def recover(library: Library) -> list[str]:
-    """Undo what release 0.1 did to a film whose file had changed: it retired it, labels and all.
-
-    Returns the ids of the films that came back, or that got their labels back.
-    """
-    recovered = []
-    folders = [path for path in library.folder.glob(f"{REPLACED}/*/") if path.name not in library]
-    # Where one film was retired several times, the latest labels are the ones to keep.
-    for folder in sorted(folders, key=_labelled_ns, reverse=True):
-        try:
-            recovered += _recover(library, StoredFilm(folder))
-        except LibraryError as error:
-            log.warning(f"{folder}: cannot be brought back. {error}")
-    return recovered
-
-
-def _labelled_ns(folder: Path) -> int:
-    return max((path.stat().st_mtime_ns for path in folder.glob("labels.json")), default=0)
-
-
-def _recover(library: Library, old: StoredFilm) -> list[str]:
-    in_a_split = any(old.id in members for members in library.listed_splits.values())
-    if not (old.labels or old.features or in_a_split):
-        library.retire(old)
-        return []
-    for film in library.films():
-        with suppress(LibraryError):  # A film that cannot be compared comes back as it is.
-            if _hand_over(old, film):
-                library.retire(old)
-                return [film.id]
-    library.reinstate(old)
-    return [old.id]
-
-
-def _hand_over(old: StoredFilm, film: StoredFilm) -> bool:
-    """Say whether `film` is the retired film, or a mended copy, and now has what that had."""
-    is_twin = film.shot_count == old.shot_count and abs(film.duration - old.duration) < FAR_SECONDS
-    if not (film.is_decoded and (is_twin or film.source == old.source)):
-        return False
-    keyframes, stills, timeline = Stills.of_stored(old), Stills.of_stored(film), film.timeline
-    found, heir = overlap(keyframes, stills), Inheritance(film.identity, film.labels)
-    if (is_twin and are_same_shots(keyframes, stills)) or can_succeed(old, timeline, found):
-        heir.succeed(old, timeline, found)
-        if heir.labels:
-            film.set_labels(heir.labels)
-        for modality in heir.features.keys() - film.features.keys():
-            film.set_features(modality, heir.features[modality])
-    elif found.shared >= RELATED_SHARE:
-        heir.relate(old)
-    if heir.identity != film.identity:
-        film.set_identity(heir.identity)
-    return bool(heir.replaced)

@@ -3,6 +3,7 @@
 import re
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from scenecol import files, fingerprints, pipeline, progress
-from scenecol.errors import UsageError
+from scenecol.errors import OutputError, UsageError
 from scenecol.media import decode
 from scenecol.media.film import Film
 from scenecol.media.pictures import Projector, to_jpeg
@@ -100,8 +101,14 @@ def is_summary_of(film: Path, record: dict[str, Any], record_path: Path) -> bool
         return False
     if "stamp" in record:
         # Reading a million films would take days, so the stamp is asked first.
-        is_untouched = fingerprints.has_stamp(film, record["stamp"])
-        return is_untouched or record.get("fingerprint") == fingerprints.fingerprint(film)
+        stamp = fingerprints.stamp(film)
+        if stamp and stamp == record["stamp"]:
+            return True
+        is_same = record.get("fingerprint") == fingerprints.fingerprint(film)
+        if is_same and stamp:
+            with suppress(OutputError):
+                files.write_record(record_path, FORMAT, VERSION, record | {"stamp": stamp})
+        return is_same
     # Release 0.1 kept only samples of the film, so a later write is taken for an edit between them.
     state, written_ns = fingerprints.file_state(film), record_path.stat().st_mtime_ns
     if 0 < state.changed_ns < written_ns and record.get("source") == str(film):

@@ -314,3 +314,8 @@ def test_the_next_card_takes_nothing_from_a_film_of_release_0_1(released):
     assert released.ingest().added == ["kept"]
     state = released.state()
     assert (state["kept"], state[f"kept-{old.id[:8]}"]) == ((None, []), ([1.8], ["train"]))
+
+
+def test_excluded_files_are_not_ingested(archive):
+    small_film(archive.films / "movie-sample.mkv", seed=2)
+    assert not archive.ingest(exclude=["*sample*"]).added
