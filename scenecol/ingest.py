@@ -61,16 +61,18 @@ class _Run:
 
     def read(self, found: Sequence[FoundFilm]) -> None:
         """Recognise unchanged files by their stamps, and read the packets of the others."""
-        known = {Path(path): film for film in self._before for path in film.identity.readings}
+        seen_at = defaultdict(list)
+        for film in self._before:
+            for path in film.identity.readings:
+                seen_at[path].append(film.identity)
         unread = []
         with progress.task("Recognising films", len(found)) as advance:
             for file in found:
                 with self.outcome.surviving():
                     if not file.path.is_file():  # Opening a pipe would wait for ever.
                         raise LibraryError(f"{file.path}: is not a readable file. Check the path.")
-                    if file.path in known and (
-                        reading := known[file.path].identity.recall(file.path)
-                    ):
+                    recalled = (identity.recall(file.path) for identity in seen_at[str(file.path)])
+                    if reading := next(filter(None, recalled), None):
                         self._readings[file] = reading
                     else:
                         unread.append(file)
@@ -86,6 +88,7 @@ class _Run:
         self._identify_by_id()
         films = self.library.films()
         stored = {film.identity.pictures for film in films}
+        # A film without digests may be in a file that has its samples, or as many frames.
         unidentified: dict[str | int | None, list[StoredFilm]] = defaultdict(list)
         jobs: dict[str, storing.Job] = {}
         new = {f: r for f, r in self._readings.items() if r.content.pictures not in stored}
@@ -105,9 +108,8 @@ class _Run:
     def _identify_by_id(self) -> None:
         """Give a film that lacks its digests those of the file that its id shows to be its own."""
         for file, reading in self._readings.items():
-            for film_id in filter(
-                self.library.__contains__, [reading.content.pictures, reading.samples]
-            ):
+            ids = reading.content.pictures, reading.samples
+            for film_id in (film_id for film_id in ids if film_id in self.library):
                 try:
                     film = self.library.stored(film_id)
                 except LibraryError:  # Its shots are damaged too. It is refreshed from this file.

@@ -98,11 +98,8 @@ def _add(source: _Source) -> Report:
     for old in others:
         if old.identity.pictures == film_id:  # Looking at its own file has just shown that.
             return source.report
-        if (
-            old in vacated
-            and old.identity.content is None
-            and _is_same(old, source, material, reel)
-        ):
+        is_unidentified = old in vacated and old.identity.content is None
+        if is_unidentified and _is_same(old, source, material, reel):
             _refresh(old, source, material)
             return source.report
 
@@ -145,12 +142,8 @@ def _inherit(
         try:
             keyframes = likeness.Stills.of_stored(old)
             found = likeness.overlap(keyframes, stills)
-            would_lose_labels = heir.labels and old.labels
-            if (
-                old in vacated
-                and not would_lose_labels
-                and succession.can_succeed(old, timeline, found)
-            ):
+            may_go = old in vacated and not (heir.labels and old.labels)
+            if may_go and succession.can_succeed(old, timeline, found):
                 heir.succeed(old, timeline, found)
                 continue
         except LibraryError as error:

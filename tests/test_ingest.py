@@ -108,7 +108,7 @@ def test_two_commands_share_a_library(films, finished, tmp_path):
 def test_ctrl_c_stops_even_workers_that_do_not_answer(films, tmp_path):
     process = start(films, tmp_path, "--workers", "2", process_group=0)
     workers = wait_for(lambda: len(found := process.children()) == 2 and found)
-    wait_for(lambda: all("_serve()" in worker.cmdline()[-1] for worker in workers))
+    wait_for(lambda: all("import _serve " in worker.cmdline()[-1] for worker in workers))
     wait_for(lambda: all(worker.num_threads() > 1 for worker in workers))  # They take orders.
     for worker in workers:
         worker.suspend()
@@ -137,7 +137,7 @@ def test_two_ray_nodes_build_the_same_library_though_a_worker_is_killed(films, f
     def busy_ray_workers():
         for member in psutil.Process().children(recursive=True):
             with suppress(psutil.NoSuchProcess, IndexError):
-                if "_serve()" in member.cmdline()[-1]:
+                if "import _serve " in member.cmdline()[-1]:
                     yield member.parent()
 
     with loopback_cluster() as (address, environment):

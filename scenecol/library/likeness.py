@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from scenecol.media.reel import Reel
 
 THUMBNAIL_SIZE = (16, 9)
+# Left, top, right and bottom, as shares. The edges are left out, as traces of bars may be there.
+INNER_BOX = np.array([0.05, 0.05, 0.95, 0.95])
 # Distances are mean squared differences, as a share of the two pictures' own contrast.
 # They are between frames up to half a second apart, neighbouring frames, and one frame's JPEGs.
 ALIKE, CLOSE, IDENTICAL = 0.15, 0.05, 0.0002
@@ -73,7 +75,8 @@ def _thumbnails(pictures: Iterable[Image.Image]) -> NDArray[np.float32]:
     rows = []
     with progress.task("Comparing films") as advance:
         for picture in pictures:
-            small = picture.convert("RGB").resize(THUMBNAIL_SIZE, Image.Resampling.BOX)
+            box = tuple(INNER_BOX * np.tile(picture.size, 2))
+            small = picture.convert("RGB").resize(THUMBNAIL_SIZE, Image.Resampling.BOX, box)
             rows.append(np.asarray(small).ravel())
             advance(1)
     return np.array(rows, np.float32)

@@ -98,7 +98,8 @@ class _Walk:
         for name, value in named.items():
             if isinstance(value, ModuleType) and self._is_ours(value.__name__):
                 yield from self.attributes({n: vars(value)[n] for n in names if n in vars(value)})
-            elif name.isupper() or not isinstance(value, list | dict | set):  # not a tally or cache
+            # A list or dict that is not named as a constant is a cache or a record of calls.
+            elif name.isupper() or not isinstance(value, list | dict | set):
                 yield from self.value(value)
 
     def _is_ours(self, module: str | None) -> bool:

@@ -125,14 +125,16 @@ def test_a_failed_copy_retires_nothing(archive, share):
     check_whole(archive)
 
 
-def test_the_next_card_is_another_film(archive):
+def test_the_next_card_is_another_film(archive, jobs):
     old, first_card = archive.library.film("movie"), archive.path.read_bytes()
     archive.library.set_splits({"test": ["movie.mkv"]})  # As if imported before the film came.
-    small_film(archive.path, seed=2)
+    settled(small_film(archive.path, seed=2))
     with pytest.raises(FilmError, match="holds other pictures"):
         check_source(old)
     assert archive.ingest().added == ["movie"]
     assert archive.state() == {"movie": (None, []), f"movie-{old.id[:8]}": ([2.8], ["test"])}
+    jobs.clear()
+    assert archive.ingest().unchanged == ["movie"] and not jobs
     archive.path.write_bytes(first_card)
     assert not archive.ingest().added
     assert archive.state()["movie"] == ([2.8], ["test"])
