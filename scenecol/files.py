@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import secrets
 import shutil
 import stat
@@ -20,6 +21,8 @@ from scenecol.errors import FormatError, OutputError
 PARTIAL_PREFIX = ".partial-"
 # Windows syncs only a handle that may write. Elsewhere, a read-only copy must still open.
 SYNC_MODE = "r+b" if sys.platform == "win32" else "rb"
+# With a colon, as in `film.mkv:notes`, a name would stand for a hidden part of another file.
+NOT_IN_WINDOWS_NAMES = re.compile(r'[<>:"|?*\x00-\x1f]')
 
 
 @contextmanager
@@ -42,10 +45,11 @@ def atomic(path: Path, tidy: bool = False) -> Iterator[Path]:
                     os.fsync(written.fileno())
         partial.replace(path)
     except OSError as error:
-        raise OutputError(
-            f"{path}: cannot be written ({error.strerror or error}). "
-            "Check the folder's permissions and free space, or write elsewhere."
-        ) from error
+        remedy = "Check the folder's permissions and free space, or write elsewhere."
+        if sys.platform == "win32" and isinstance(error, PermissionError):
+            remedy = "Close any program that has it open, and check that it is not read-only."
+        cause = error.strerror or error
+        raise OutputError(f"{path}: cannot be written ({cause}). {remedy}") from error
     finally:
         _discard(partial)
 
@@ -81,6 +85,8 @@ def check_writable(path: Path) -> None:
     """Try the nearest folder that exists, since permission bits do not show a read-only disk."""
     try:
         real = real_path(path)
+        if sys.platform == "win32" and any(map(NOT_IN_WINDOWS_NAMES.search, real.parts[1:])):
+            raise OutputError(f"{path}: is not a name that Windows allows. Give another.")
         try_writing_in(next((parent for parent in real.parents if parent.exists()), real))
     except OSError as error:
         raise OutputError(

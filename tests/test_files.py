@@ -1,6 +1,7 @@
 import errno
 import os
 import stat
+import sys
 from pathlib import Path
 
 import pytest
@@ -28,6 +29,18 @@ def test_a_failed_write_leaves_nothing_even_if_its_copy_was_read_only(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_a_file_that_is_open_is_replaced_or_left_whole(tmp_path):
+    (path := tmp_path / "a.txt").write_bytes(b"old")
+    with path.open("rb") as reader:
+        if sys.platform == "win32":
+            with pytest.raises(OutputError, match="has it open"):
+                files.write_bytes(path, b"new")
+        else:
+            files.write_bytes(path, b"new")
+        assert reader.read() == b"old"
+    assert list(tmp_path.iterdir()) == [path]
+
+
 @pytest.mark.parametrize("spelling", ["a.json", "new/../a.json", "new/deeper/../../a.json"])
 def test_an_output_is_judged_where_it_will_be_written(tmp_path, spelling):
     (existing := tmp_path / "a.json").touch()
@@ -38,6 +51,16 @@ def test_an_output_is_judged_where_it_will_be_written(tmp_path, spelling):
             files.check_output(tmp_path / spelling, force=True, inputs=[source])
     files.check_output(tmp_path / spelling, force=True, inputs=[Path("missing")])
     assert list(tmp_path.iterdir()) == [existing]
+
+
+@pytest.mark.parametrize("name", ["film.mkv:notes.txt", "why?/a.txt"])
+def test_a_name_that_windows_forbids_is_refused_only_there(tmp_path, name):
+    if sys.platform == "win32":
+        with pytest.raises(OutputError, match="Windows"):
+            files.check_writable(tmp_path / name)
+    else:
+        files.check_writable(tmp_path / name)
+    assert not list(tmp_path.iterdir())
 
 
 @posix_only

@@ -4,6 +4,7 @@ The hub's client takes its settings from the environment, which belongs to the c
 So the download runs in a process of its own.
 """
 
+import sys
 from pathlib import Path
 
 from scenecol.processes import Remote
@@ -12,6 +13,8 @@ SETTINGS = {
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "HF_HUB_DISABLE_PROGRESS_BARS": "1",
     "HF_HUB_DISABLE_SYMLINKS_WARNING": "1",
+    # Windows lets few users make links, and Wine only pretends to.
+    "HF_HUB_DISABLE_SYMLINKS": "1" if sys.platform == "win32" else "0",
     "HF_HUB_VERBOSITY": "error",
 }
 

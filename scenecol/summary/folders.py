@@ -2,6 +2,7 @@
 
 import logging
 import re
+import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import closing
@@ -104,10 +105,7 @@ def _default_workers(films: int, device: str | None) -> int:
 
 def _folder_names(films: Sequence[FoundFilm]) -> list[Path]:
     """Each film's place, less its extension unless another film or a folder has the same name."""
-    bare = [
-        film.relpath.with_suffix("") if film.relpath.stem.strip(".") else film.relpath
-        for film in films
-    ]
+    bare = [_without_extension(film.relpath) for film in films]
     taken = [*bare, *{parent for name in bare for parent in name.parents}]
     uses = Counter(str(name).casefold() for name in taken)
     owners: dict[str, FoundFilm] = {}
@@ -120,6 +118,13 @@ def _folder_names(films: Sequence[FoundFilm]) -> list[Path]:
                 "Give a folder that holds both, or a separate --out for each."
             )
     return names
+
+
+def _without_extension(relpath: Path) -> Path:
+    """The extension stays on `...mkv`, and where Windows would drop a last dot or space."""
+    stem = relpath.stem
+    is_unfit = not stem.strip(".") or (sys.platform == "win32" and stem.endswith((".", " ")))
+    return relpath if is_unfit else relpath.with_suffix("")
 
 
 def _is_due(job: _Job, force: bool) -> bool:

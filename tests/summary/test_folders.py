@@ -70,6 +70,12 @@ def test_only_force_replaces_a_summary_and_nothing_replaces_other_files(tmp_path
         mine.unlink()
 
 
+def test_a_name_that_ends_in_dots_or_a_space_is_known_again(tmp_path):
+    films = [still_film(tmp_path / name, 1) for name in ("What if....mkv", "Up .mkv", "Up.mkv")]
+    assert len(summarize(films, tmp_path / "out", workers=1).added) == 3
+    assert len(summarize(films, tmp_path / "out").unchanged) == 3
+
+
 def test_bad_requests_are_refused_before_any_work(films, tmp_path):
     out = tmp_path / "out"
     with pytest.raises(UsageError, match="short, medium, expanded"):
