@@ -30,7 +30,7 @@ def library(tmp_path):
 
 def label(library, name, text, **options):
     path = library.folder.parent / name
-    path.write_text(text, newline="")
+    path.write_text(text, "utf-8", newline="")
     return import_labels(path, library.folder, **options)
 
 

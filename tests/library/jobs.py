@@ -2,7 +2,6 @@
 
 import logging
 import os
-import signal
 import time
 from pathlib import Path
 
@@ -16,9 +15,9 @@ def act(path: Path):
     path.write_text(str(os.getpid()))
     match path.stem:
         case "crash":
-            os.kill(os.getpid(), signal.SIGKILL)
+            os._exit(9)
         case "stumble" if not is_retry:
-            os.kill(os.getpid(), signal.SIGKILL)
+            os._exit(9)
         case "hang":
             time.sleep(600)
         case "slow":
