@@ -2,7 +2,6 @@
 
 import os
 import re
-import resource
 import socket
 
 import pytest
@@ -10,6 +9,7 @@ import pytest
 from scenecol import detect_shots
 from scenecol.errors import FilmError
 from scenecol.media import packets
+from tests.platforms import posix_only
 
 POSERS = {
     "list.m3u8": "#EXTM3U\n#EXT-X-TARGETDURATION:12\n#EXTINF:12,\n{target}\n#EXT-X-ENDLIST\n",
@@ -45,6 +45,7 @@ def test_a_name_is_never_a_protocol(film, url):
             detect_shots(name)
 
 
+@posix_only
 def test_a_pipe_is_refused_without_waiting_for_it(tmp_path):
     os.mkfifo(tmp_path / "pipe.mkv")
     with pytest.raises(FilmError, match="not an ordinary file"):
@@ -52,16 +53,20 @@ def test_a_pipe_is_refused_without_waiting_for_it(tmp_path):
 
 
 def capped():
+    import resource
+
     resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
     resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
 
 
+@posix_only
 def test_a_vast_picture_is_refused(cli, tmp_path):
     (tmp_path / "vast.y4m").write_bytes(b"YUV4MPEG2 W16000 H16000 F25:1 C420\nFRAME\n" + bytes(999))
     run = cli("shots", tmp_path / "vast.y4m", status=1, preexec_fn=capped)
     assert re.search(r"vast\.y4m: .*16000x16000.*limit", run.stderr)
 
 
+@posix_only
 def test_an_endless_film_is_refused(cli, film, ffmpeg, tmp_path):
     stretch = ["-bsf:v", "setts=pts=PTS*20000:dts=DTS*20000"]
     path = ffmpeg("-i", film, "-an", "-c", "copy", *stretch, tmp_path / "endless.mkv")
