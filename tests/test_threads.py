@@ -16,6 +16,7 @@ from scenecol import progress, threads
 from scenecol.models.devices import map_batches
 from scenecol.models.model import Model
 from scenecol.models.picture import Colour
+from scenecol.shots.detector import Detection
 from tests.cluster import ROOT
 from tests.libraries import feature_library, picture_library
 from tests.platforms import linux_only, posix_only
@@ -74,7 +75,7 @@ def run_host(script, *arguments):
 
 
 def blas_threads():
-    return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+    return [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
 
 
 @linux_only
@@ -86,18 +87,32 @@ def test_segmenting_from_several_threads_leaves_the_host_as_it_was(film):
     run_host(WATCHFUL_HOST, film)
 
 
-def test_the_last_of_overlapping_users_restores_blas():
-    before = blas_threads()
-    first, second = threads.one_blas_thread(), threads.one_blas_thread()
-    first.__enter__()
-    with ThreadPoolExecutor(1) as other_thread:
-        other_thread.submit(second.__enter__).result()
-        first.__exit__(None, None, None)
-        assert 1 in blas_threads() or not before
-        other_thread.submit(second.__exit__, None, None, None).result()
+class Held:
+    """A detector that finds nothing, once it is let go."""
+
+    density, size = "keyframes", (32, 18)
+
+    def __init__(self):
+        self.reached, self.let_go = threading.Event(), threading.Event()
+
+    def detect(self, reel):
+        self.reached.set()
+        assert self.let_go.wait(60)
+        return Detection([], reel.frames, reel.frames)
+
+
+def test_the_last_of_overlapping_calls_restores_blas(film):
+    before, detectors, calls = blas_threads(), [Held(), Held()], []
+    with ThreadPoolExecutor(2) as pool:
+        for detector in detectors:
+            calls.append(pool.submit(scenecol.detect_shots, film, detector))
+            assert detector.reached.wait(60)
+        for detector, call in zip(detectors, calls, strict=True):
+            detector.let_go.set()
+            call.result()
         assert blas_threads() == before
         with threadpool_limits(1, "blas"):  # The host can still set it.
-            assert blas_threads() <= {1}
+            assert set(blas_threads()) <= {1}
 
 
 def test_loading_and_training_leave_torch_s_random_state(tmp_path):
