@@ -18,7 +18,7 @@ def keep_attributes(film: Path, copy: Path) -> None:
     status = film.stat()
     if sys.platform != "win32":
         for owner in [(-1, status.st_gid), (status.st_uid, -1)]:
-            with suppress(PermissionError):  # Only root gives files away.
+            with suppress(OSError):  # Only root gives files away, and some disks keep no owner.
                 os.chown(copy, *owner)
     if sys.platform == "darwin":  # There, Python copies neither Finder's tags nor access lists.
         libc, flags = ctypes.CDLL(None, use_errno=True), COPYFILE_ACL | COPYFILE_XATTR

@@ -87,7 +87,11 @@ class PictureEncoder:
         if frame.colorspace == RGB_MATRIX:
             scale += ":out_color_matrix=bt709"
         flag = "auto" if frame.interlaced_frame else self._field_order or "prog"
-        return _graph(frame, ("setfield", flag), ("scale", scale), ("format", str(codec.pix_fmt)))
+        filters = [("setfield", flag), ("scale", scale), ("format", str(codec.pix_fmt))]
+        if flag != "prog" and any(plane.height % 2 for plane in frame.planes):
+            # The scaler refuses two fields that cannot share the rows of colour equally.
+            filters.insert(0, ("pad", "ceil(iw/2)*2:ceil(ih/4)*4"))
+        return _graph(frame, *filters)
 
 
 def _graph(frame: av.VideoFrame, *filters: tuple[str, str]) -> Graph:

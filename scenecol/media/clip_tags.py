@@ -31,7 +31,7 @@ _COMMON_TAGS = {
     *("title", "artist", "album", "date", "comment", "description", "genre", "copyright"),
     *("keywords", "creation_time", "location", "location-eng"),
 }
-MOV_TAGS = {*_COMMON_TAGS, "author", "make", "model"}
+MOV_TAGS = {*_COMMON_TAGS, "author", "make", "model", "reel_name"}
 MP4_TAGS = {
     *_COMMON_TAGS,
     *("album_artist", "composer", "grouping", "lyrics", "synopsis", "track", "disc", "show"),

@@ -15,7 +15,7 @@ from scenecol.media.clip_picture import PictureEncoder, flagged_field_order, sta
 from scenecol.media.clip_sound import ClipSound
 from scenecol.media.clip_tags import ClipTags, tag_flags, timecode_at
 from scenecol.media.container import open_container, picture_stream
-from scenecol.media.copier import Copier, clip_would_lose
+from scenecol.media.copier import Copier, clip_would_lose, mp4_only_record
 from scenecol.media.decode import frames_at
 from scenecol.media.film import Film
 from scenecol.media.inventory import Inventory
@@ -23,8 +23,6 @@ from scenecol.media.output import create
 
 # A copied clip stays in these containers, whose codecs or edit lists Matroska may not take.
 KEPT_CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".wmv": "asf", ".flv": "flv"}
-# FFmpeg writes Dolby Vision and 360° records into MP4, but not into MOV.
-MP4_ONLY_RECORDS = {"dovi_conf", "spherical"}
 
 
 class Cut(NamedTuple):
@@ -82,7 +80,7 @@ def copy_container(film: Film) -> tuple[str, str]:
     suffix = film.path.suffix.lower()
     if suffix == ".mov":
         with open_container(film.path) as container:
-            if MP4_ONLY_RECORDS & picture_stream(container).codec_context.coded_side_data.keys():
+            if mp4_only_record(picture_stream(container)):
                 suffix = ".mp4"
     return (suffix, KEPT_CONTAINERS[suffix]) if suffix in KEPT_CONTAINERS else (".mkv", "matroska")
 

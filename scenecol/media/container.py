@@ -88,6 +88,9 @@ def file_tags(container: InputContainer) -> dict[str, str]:
     }
     if "creation_time" in tags:  # FFmpeg reads one that an MP4 states twice as `date;date`.
         tags["creation_time"] = tags["creation_time"].partition(";")[0]
+    for stream in container.streams.data:
+        if reel := stream.metadata.get("reel_name"):  # A timecode track is rebuilt without it.
+            tags.setdefault("reel_name", reel)
     return tags
 
 

@@ -21,13 +21,14 @@ from scenecol.media.container import (
     codec_name,
     file_tags,
     fraction,
+    is_mp4,
     is_rebuilt,
     open_container,
     picture_stream,
     read_packets,
 )
 from scenecol.media.film import Film
-from scenecol.media.inventory import colour_description
+from scenecol.media.inventory import SIDE_DATA_NAMES, colour_description
 from scenecol.media.output import MP4_MUXERS, create, with_region
 from scenecol.media.packets import NO_STAMP
 from scenecol.media.reader import PacketReader
@@ -92,6 +93,8 @@ class Copier(ExitStack):
         self, path: Path, muxer: str, movflags: str = ""
     ) -> AbstractContextManager[OutputContainer]:
         """Open a file for `write`."""
+        if muxer == "mov" and (record := mp4_only_record(self._picture)):
+            raise self._refusal(muxer, record)
         if colour_description(self._picture.codec_context):
             movflags += "+write_colr"  # By itself, FFmpeg writes only a complete description.
         has_cover = any(stream.disposition & Disposition.attached_pic for stream in self._streams)
@@ -147,7 +150,8 @@ class Copier(ExitStack):
         return lasting(tags) if self._for_clips else tags
 
     def _add_streams(self, output: OutputContainer) -> dict[int, Stream]:
-        output.metadata.update(self._kept(file_tags(self._source)))
+        tags = self._kept(file_tags(self._source))
+        output.metadata.update(tags)
         copies, covers = {}, []
         is_matroska = output.format.name == "matroska"
         for stream in self._streams:
@@ -162,22 +166,15 @@ class Copier(ExitStack):
                 copy = output.add_stream_from_template(stream, opaque=True)
             except ValueError as error:
                 what = f"track {stream.index} ({codec})"
-                if self._for_clips:
-                    raise clip_would_lose(self.film, what) from error
-                raise cannot_hold(self.film, output.format.name, what) from error
+                raise self._refusal(output.format.name, what) from error
             copy.metadata.update(self._kept(stream.metadata))
+            if is_mp4(self._source) and "name" in copy.metadata:  # Muxers know it as the title.
+                copy.metadata["title"] = copy.metadata.pop("name")
             if stream.index in self._languages and output.format.name not in MP4_MUXERS:
                 copy.metadata["language"] = self._languages[stream.index]
             copy.disposition = stream.disposition
             if stream.index == self._picture.index and isinstance(copy, av.VideoStream):
-                if not is_matroska:  # MP4 would otherwise show the first track, even a cover
-                    copy.disposition |= Disposition.default
-                copy.time_base = picture_time_base(self.film)
-                copy.codec_context.framerate = self.film.video.frame_rate
-                if pixel_shape := self._picture.sample_aspect_ratio:
-                    copy.codec_context.sample_aspect_ratio = pixel_shape
-                if codec == "hevc" and not is_matroska:
-                    copy.codec_context.codec_tag = _hevc_tag(self._picture)
+                self._set_up_picture(copy, output.format.name, tags.get("reel_name"))
             copies[stream.index] = copy
         for stream, name, mime_type in covers:
             with _Track(self.film, stream.index) as track:
@@ -185,11 +182,27 @@ class Copier(ExitStack):
             output.add_attachment(name, mime_type, data).metadata.update(stream.metadata)
         return copies
 
+    def _set_up_picture(self, copy: av.VideoStream, muxer: str, reel: str | None) -> None:
+        copy.time_base = picture_time_base(self.film)
+        copy.codec_context.framerate = self.film.video.frame_rate
+        if pixel_shape := self._picture.sample_aspect_ratio:
+            copy.codec_context.sample_aspect_ratio = pixel_shape
+        if muxer in MP4_MUXERS:
+            copy.disposition |= Disposition.default  # Otherwise a cover may be shown instead.
+            if codec_name(self._picture) == "hevc":
+                copy.codec_context.codec_tag = _hevc_tag(self._picture)
+        if muxer == "mov" and reel:
+            copy.metadata["reel_name"] = reel  # FFmpeg puts it into the timecode track.
+
+    def _refusal(self, muxer: str, what: str) -> OutputError:
+        if self._for_clips:
+            return clip_would_lose(self.film, what)
+        return cannot_hold(self.film, muxer, what)
+
     def _pictures(self, first: int, stop: int, start: float) -> Iterator[Timed]:
         shown = self._shown[first:stop]
-        in_order = np.sort(shown)
-        decoded = in_order - (in_order - shown).max()
         period = float(1 / self.film.video.frame_rate)
+        decoded = _decoded_seconds(shown, period)
         for index, packet in self._reader.read(first, stop):
             # In an open GOP, frames shown before the keyframe refer to the stretch before it.
             if (seconds := float(shown[index - first])) >= start:
@@ -236,6 +249,14 @@ class _Track(ExitStack):
         self._held.extend(earlier)
 
 
+def mp4_only_record(picture: av.VideoStream) -> str | None:
+    """Name a record that FFmpeg leaves out of MOV, or writes in a form that few players read."""
+    kinds = picture.codec_context.coded_side_data
+    return next(
+        (SIDE_DATA_NAMES[kind] for kind in ("dovi_conf", "spherical") if kind in kinds), None
+    )
+
+
 def clip_would_lose(film: Film, what: str) -> OutputError:
     return OutputError(f"{film.path}: a copied clip would lose its {what}. Leave out --copy.")
 
@@ -260,6 +281,17 @@ def _hevc_tag(picture: av.VideoStream) -> str:
     """Apple's players take no others."""
     _, _, profile = picture.codec_context.coded_side_data.get("dovi_conf", bytes(3))[:3]
     return "dvh1" if profile == DOLBY_ONLY_PROFILE else "hvc1"
+
+
+def _decoded_seconds(shown: np.ndarray, period: float) -> np.ndarray:
+    """(packets,) rising times, none after its packet is shown.
+
+    They lag by a number of frames, not of seconds, which one long still would make huge.
+    """
+    order = np.argsort(shown, kind="stable")
+    lag = (order - np.arange(len(shown))).max()
+    lead_in = shown.min() - period * np.arange(lag, 0, -1)
+    return np.append(lead_in, shown[order])[: len(shown)]
 
 
 def _shown_seconds(film: Film, tick: Fraction | None) -> np.ndarray:

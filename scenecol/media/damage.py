@@ -22,8 +22,8 @@ CODECS_WITH_HEADERS = {
     *("h264", "hevc", "vvc", "av1", "vp8", "vp9", "mpeg4", "mpeg2video", "mpeg1video", "prores"),
     *("dnxhd", "mjpeg", "aac", "ac3", "eac3", "mp2", "mp3", "flac", "dts", "truehd"),
 }
-# These two cannot code a run of zeros. They may only pad with them, by less than a torrent's block.
-CODECS_WITHOUT_ZERO_RUNS = ("h264", "hevc")
+# These never code a picture as a run of zeros as long as a torrent's block. They may pad its end.
+CODECS_WITHOUT_ZERO_RUNS = {"h264", "hevc", "vvc", "av1", "vp8", "vp9", "mpeg4", "prores"}
 EMPTY_HEADER, EMPTY_BLOCK = bytes(16), bytes(16 * 1024)
 
 

@@ -1,5 +1,6 @@
 """Write a film with chapters, and prove that nothing else has changed."""
 
+import logging
 import os
 import sys
 from contextlib import suppress
@@ -27,6 +28,8 @@ from scenecol.media.splice import matroska as matroska_splice
 from scenecol.media.splice import mp4 as mp4_splice
 from scenecol.media.structure import Malformed, mapped, matroska, mp4
 
+log = logging.getLogger("scenecol")
+
 # Players disagree on where chapters lie in a file whose clock starts later than this.
 LATE_START_SECONDS = 0.5
 TRIAL_CHAPTERS = [(0.0, 1.0, "")]
@@ -51,6 +54,8 @@ class Embedding:
             self._start, self._is_mp4 = start_seconds(container), is_mp4(container)
         self._status, self._state = source.stat(), file_state(source)
         self._is_closed = unfinished.is_closed(source)
+        # A program that holds a complete film open, as a seeder does, can spoil no copy of it.
+        self._must_be_idle = self.in_place or not self._is_closed
         self._refuse_if_changing()
         if chapters_control_playback(source):
             raise OutputError(
@@ -64,9 +69,15 @@ class Embedding:
             self._remux = self._choose_remux(muxer)
 
     def refuse_if_damaged(self) -> None:
-        """A film to be replaced must be whole: its download may go on. This reads all of it."""
+        """Read all of the film. Holes may be a download's, which may go on."""
         if self.in_place and not self._is_whole:
             raise damaged_error(self.source)
+        if not self._must_be_idle and self._has_holes:
+            self._must_be_idle = True
+            self._refuse_if_changing()
+            log.warning(
+                f"{self.source}: has holes, as an unfinished download does. So will its copy."
+            )
 
     def write(self, chapters: Chapters, keep_times: bool = False) -> None:
         self.refuse_if_damaged()
@@ -77,7 +88,7 @@ class Embedding:
             else:
                 self._splice(chapters, partial)
             lost = self._missing_from(partial, chapters)
-            if self.in_place or not self._is_closed:
+            if self._must_be_idle:
                 unfinished.wait_until_quiet(self.source)
             self._refuse_if_changing()
             if lost:
@@ -91,8 +102,7 @@ class Embedding:
                 os.utime(partial, ns=(self._status.st_atime_ns, self._status.st_mtime_ns))
 
     def _refuse_if_changing(self) -> None:
-        may_be_written = self.in_place or not self._is_closed
-        is_open = may_be_written and unfinished.is_open_for_writing(self.source)
+        is_open = self._must_be_idle and unfinished.is_open_for_writing(self.source)
         if is_open or file_state(self.source) != self._state:
             raise FilmError(
                 f"{self.source}: is still changing, as an unfinished recording or download does. "
@@ -147,9 +157,13 @@ class Embedding:
     @cached_property
     def _is_whole(self) -> bool:
         film = Film.open(self.source)
-        if film.warnings or len(film.clock.joins) or not unfinished.is_unbroken(self.source):
-            return False
-        return not any(payload.has_hole for payload in self._payloads)
+        return not (film.warnings or len(film.clock.joins) or self._has_holes)
+
+    @cached_property
+    def _has_holes(self) -> bool:
+        if not unfinished.is_unbroken(self.source):
+            return True
+        return any(payload.has_hole for payload in self._payloads)
 
     def _edits(self, chapters: Chapters) -> list[Edit] | None:
         stated = list(shifted(chapters, self._start))

@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
+from scenecol import files
 from scenecol.errors import FilmError
 
 _SUFFIXES = (
@@ -18,7 +19,7 @@ _SUFFIXES = (
 FILM_SUFFIXES = frozenset(_SUFFIXES.split())
 # Folders that a system, a NAS or an application keeps for itself, as lower-case patterns.
 SYSTEM_FOLDERS = (
-    *("[#@$]recycle*", "recycle bin", "network recycle bin*", "recycler", "recycled"),
+    *("[#@$]recycle*", "recycle?bin", "network recycle bin*", "recycler", "recycled"),
     *("trashbox", "network trash folder", "lost+found", "found.[0-9][0-9][0-9]"),
     *("[#@~]snapshot", "[#@~]snapshots", "@recently-snapshot", "@sharesnap", "@gmt-*"),
     *("backups.backupdb", "system volume information", "temporary items", "__macosx"),
@@ -91,7 +92,8 @@ def _walk(top: Path, globs: Sequence[str]) -> Iterator[Path]:
 
     def wanted(folder: str, names: list[str]) -> list[Path]:
         visible = [Path(folder, name) for name in sorted(names) if not name.startswith(".")]
-        return [path for path in visible if not is_excluded(path, globs)]
+        kept = [path for path in visible if not is_excluded(path, globs)]
+        return [path for path in kept if not _leads_into_system_folder(path, top)]
 
     seen = set()
     for folder, folders, names in os.walk(top, onerror=_warn, followlinks=True):
@@ -109,7 +111,22 @@ def is_off_limits(folder: Path) -> bool:
         if os.path.lexists(folder / marker):
             log.info(f"{folder}: is skipped, because it holds {marker}.")
             return True
+    return _is_system_folder(folder)
+
+
+def _is_system_folder(folder: Path) -> bool:
     return any(fnmatchcase(folder.name.lower(), pattern) for pattern in SYSTEM_FOLDERS)
+
+
+def _leads_into_system_folder(path: Path, top: Path) -> bool:
+    """A link may do so under any name. The folders that hold `top` itself were asked for."""
+    if not os.path.islink(path):  # noqa: PTH114 (Path's own raises in a folder that we may not enter)
+        return False
+    target, asked_for = files.real_path(path), files.real_path(top)
+    entered = (
+        folder for folder in (target, *target.parents) if not asked_for.is_relative_to(folder)
+    )
+    return any(map(_is_system_folder, entered))
 
 
 def _warn(error: OSError) -> None:

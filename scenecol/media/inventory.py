@@ -3,7 +3,7 @@
 import re
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -52,6 +52,15 @@ SIDE_DATA_NAMES = {
     "dynamic_hdr10_plus": "HDR10+ records",
     "matroska_block_additional": "transparency or other additions to its frames",
 }
+# The bytes of a record that a copy must repeat, where they are not all. The others hold
+# fractions, which each container rounds in its own way, or details that readers fill in.
+COMPARED_BYTES = {
+    "mastering_display_metadata": slice(-8, None),  # whether it has colours, and light levels
+    "ambient_viewing_environment": slice(0),
+    "stereo_3d": slice(8),  # how the eyes are packed, and in which order
+}
+PADDED_DEGREES = re.compile(r"([-+]\d+\.\d*?)0+(?=[-+/])")
+USUAL_COVER_NAME = re.compile(r"cover\.\w+")
 FLAT_PICTURE = bytes(4)  # the first field of a 3D record that says there is no 3D
 FIRST_INTERLACED_FIELD_ORDER = 2
 UNSPECIFIED_MATRIX = 2
@@ -60,11 +69,11 @@ PROGRESS_BYTES = 10_000
 
 
 class Track(NamedTuple):
-    """`traits` names what its header says of how to show or play it."""
+    """`traits` holds what its header says of how to show or play it."""
 
     kind: str
     flags: Disposition
-    traits: set[str]
+    traits: set[Extra]
     tags: Tags
 
 
@@ -80,15 +89,17 @@ class Inventory:
     def of(cls, path: Path) -> Self:
         with open_container(path) as container, mapped(path) as data:
             tags = list(file_tags(container).items())
+            tracks = [_track(stream) for stream in container.streams if not is_rebuilt(stream)]
             extras: list[Extra] = []
             with suppress(Malformed):  # What lies beyond damage cannot be kept, or missed.
                 if matroska.is_matroska(data):
-                    tags += matroska_extras.tags(data)
+                    reported = {value for _, value in tags + _track_tags(tracks)}
+                    tags += [tag for tag in matroska_extras.tags(data) if tag[1] not in reported]
                     extras.extend(matroska_extras.extras(data))
                 elif is_mp4(container):
                     extras.extend(_unread_mp4_tags(path, container))
                     extras.extend(mp4.extras(data))
-            return cls(tags, [_track(s) for s in container.streams if not is_rebuilt(s)], extras)
+            return cls(tags, tracks, extras)
 
     def missing_from(self, copy: "Inventory") -> str | None:
         """Name the first thing that the copy lacks."""
@@ -96,43 +107,53 @@ class Inventory:
 
     def missing_from_tracks(self, copy: "Inventory") -> str | None:
         """The same, but only of how the picture and sound are shown: all that a clip must keep."""
-        found = set().union(*(track.traits for track in copy.tracks))
-        return min(set().union(*(track.traits for track in self.tracks)) - found, default=None)
+        wanted = {trait for track in self.tracks for trait in track.traits}
+        found = {trait for track in copy.tracks for trait in track.traits}
+        return min((trait.name for trait in wanted - found), default=None)
 
     def _losses(self, copy: "Inventory") -> Iterator[str]:
-        spare = list(copy.tracks)
+        spare, track_tags = list(copy.tracks), _track_tags(copy.tracks)
+        timecodes = [tag for tag in track_tags if tag[0] == "timecode"]
         for track in self.tracks:
             twins = [t for t in spare if t.kind == track.kind and track.flags in t.flags]
             if not twins:
                 yield f"{track.kind} track{f' marked {track.flags.name}' if track.flags else ''}"
                 return
             spare.remove(twins[0])
-            yield from sorted(track.traits - twins[0].traits)
-            timecodes = [tag for t in copy.tracks for tag in t.tags if tag[0] == "timecode"]
+            yield from sorted(trait.name for trait in track.traits - twins[0].traits)
             yield from _lost_tags(track.tags, twins[0].tags + copy.tags + timecodes)
         yield from (extra.name for extra in self.extras if extra not in copy.extras)
-        yield from _lost_tags(self.tags, copy.tags + [tag for t in copy.tracks for tag in t.tags])
+        yield from _lost_tags(self.tags, copy.tags + track_tags)
 
 
 def _track(stream: Stream) -> Track:
     codec = codec_name(stream).replace("mp2", "mp3")  # MP4 has one code for both.
-    kind, tags = f"{codec} {stream.type}".strip(), list(stream.metadata.items())
-    return Track(kind, stream.disposition, set(_traits(stream)), tags)
+    flags, tags = stream.disposition, dict(stream.metadata)
+    if stream.type == "audio" and flags & Disposition.visual_impaired:
+        flags &= ~Disposition.descriptions  # A broadcast's audio description has both flags.
+    if flags & Disposition.attached_pic and USUAL_COVER_NAME.fullmatch(tags.get("filename", "")):
+        del tags["filename"]  # Only so does Matroska say that a picture is the cover.
+        tags.pop("mimetype", None)
+    return Track(f"{codec} {stream.type}".strip(), flags, set(_traits(stream)), list(tags.items()))
 
 
-def _traits(stream: Stream) -> Iterator[str]:
+def _track_tags(tracks: list[Track]) -> Tags:
+    return [tag for track in tracks for tag in track.tags]
+
+
+def _traits(stream: Stream) -> Iterator[Extra]:
     codec = stream.codec_context
     if codec is None or stream.disposition & Disposition.attached_pic:
         return
     for kind, value in codec.coded_side_data.items():
         if kind not in PACKING and not (kind == "stereo_3d" and value.startswith(FLAT_PICTURE)):
-            yield _side_data_name(kind)
+            yield Extra(_side_data_name(kind), value[COMPARED_BYTES.get(kind, slice(None))])
     if isinstance(codec, av.VideoCodecContext):
         if codec.field_order >= FIRST_INTERLACED_FIELD_ORDER:
-            yield "interlacing"
-        yield from colour_description(codec)
+            yield Extra("interlacing")
+        yield from map(Extra, colour_description(codec))
     elif isinstance(codec, av.AudioCodecContext) and not USUAL_LAYOUTS.fullmatch(codec.layout.name):
-        yield f"speaker layout ({codec.layout.name})"
+        yield Extra(f"speaker layout ({codec.layout.name})")
 
 
 def colour_description(codec: av.VideoCodecContext) -> list[str]:
@@ -157,18 +178,33 @@ def _unread_mp4_tags(path: Path, container: InputContainer) -> Iterator[Extra]:
         for plain, full in zip(known, [revealed, *revealed.streams], strict=True):
             for name in sorted(full.metadata.keys() - plain.metadata.keys()):
                 repeats_name = name == "titl" and "name" in plain.metadata  # as HandBrake writes
-                if not repeats_name and not BOOKKEEPING.fullmatch(name):
+                repeats_value = full.metadata[name] in filter(None, plain.metadata.values())
+                if not (repeats_name or repeats_value or BOOKKEEPING.fullmatch(name)):
                     yield Extra(f"tag {name.replace('[169]', '©')}")
 
 
-def _lost_tags(tags: Tags, copied: Iterable[tuple[str, str]]) -> Iterator[str]:
-    """Containers name tags differently, so values count."""
-    values = {"und", ""}
-    for _, value in copied:
-        values.update(value.split(";"))  # FFmpeg joins the values of one name so.
+def _lost_tags(tags: Tags, copied: Tags) -> Iterator[str]:
+    """A container may rename a tag, but two tags that have one value must both be there."""
+    names = {_plain_name(name) for name, _ in tags}
+    kept: defaultdict[str, set[str]] = defaultdict(set)
+    renamed = {"und", ""}
+    for name, value in copied:
+        values = kept[_plain_name(name)] if _plain_name(name) in names else renamed
+        values.update(_values(value))
     for name, value in tags:
-        if not values.issuperset(value.split(";")) and not BOOKKEEPING.fullmatch(name):
+        missing = _values(value) - kept[_plain_name(name)] - renamed
+        if missing and not BOOKKEEPING.fullmatch(name):
             yield f"tag {name}={value[:40]!r}"
+
+
+def _values(text: str) -> set[str]:
+    """FFmpeg joins the values of one name with semicolons, and pads a place's numbers."""
+    return set(PADDED_DEGREES.sub(r"\1", text).split(";"))
+
+
+def _plain_name(name: str) -> str:
+    """Without the language that FFmpeg appends, and spelled as Matroska would."""
+    return re.sub("-[a-z]{3}$", "", name).upper().replace(" ", "_")
 
 
 @dataclass

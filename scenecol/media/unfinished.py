@@ -38,11 +38,12 @@ def is_unbroken(path: Path) -> bool:
 
 def is_open_for_writing(path: Path) -> bool:
     """Ask Linux, which shows the user's own processes. Windows itself protects an open file."""
-    target = os.path.realpath(path)
+    status = path.stat()
     for link in _descriptors():
         with suppress(OSError):
-            # A link's own permissions say how its file was opened.
-            if os.readlink(link) == target and os.lstat(link).st_mode & stat.S_IWUSR:  # noqa: PTH115
+            is_for_writing = link.stat(follow_symlinks=False).st_mode & stat.S_IWUSR
+            # Not by name: a hard link or a container gives the writer another.
+            if is_for_writing and os.path.samestat(link.stat(), status):
                 return True
     return False
 
@@ -54,8 +55,8 @@ def wait_until_quiet(path: Path) -> None:
         time.sleep(QUIET_SECONDS - max(age, 0))
 
 
-def _descriptors() -> Iterator[str]:
-    """As strings, since a busy server has tens of thousands."""
+def _descriptors() -> Iterator[os.DirEntry[str]]:
+    """A link to each open file. The link's own permissions say how the file was opened."""
     for folder in Path("/proc").glob("[0-9]*/fd"):
         with suppress(OSError), os.scandir(folder) as links:
-            yield from (link.path for link in links)
+            yield from links

@@ -149,6 +149,12 @@ def test_fields_stay_apart_and_in_their_order(
     assert red[::2].min() > red[1::2].max() + 80
 
 
+def test_fields_of_an_odd_height_gain_a_line_each(ffmpeg, clip_of, tmp_path):
+    options = "-pix_fmt", "yuv420p", "-c:v", "mpeg2video", "-flags", "+ilme+ildct", "-top", "1"
+    [track] = clip_of(ffmpeg(*fields("64x54", "tff"), *options, tmp_path / "a.ts"))["streams"]
+    assert (track["height"], track["field_order"]) == (56, "tt")
+
+
 def test_a_clip_that_turns_interlaced_is_encoded_as_fields(ffmpeg, clip_of, tmp_path):
     whole = ffmpeg(
         *fields("64x48", "prog"), "-c:v", "libx264", "-pix_fmt", "yuv420p", tmp_path / "a.ts"

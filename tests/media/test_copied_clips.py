@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
+import av
 import pytest
+from av.stream import Disposition
 
 from scenecol import cut_clips
 from scenecol.errors import OutputError
@@ -71,3 +73,23 @@ def test_matroskas_statistics_are_left_behind_and_a_regional_language_stays(film
     assert {name for track in tracks for name in track["tags"]} == {"DURATION", "language"}
     assert tracks[0]["tags"]["DURATION"].startswith("00:00:01.0")
     assert b'"pt-BR"' in run(program("mkvmerge"), "-J", clip)
+
+
+def test_subtitles_that_are_off_stay_off(films, ffmpeg):
+    Path("a.srt").write_text("1\n00:00:00,200 --> 00:00:00,800\nHello.\n")
+    film = ffmpeg(
+        "-i", films[".mp4"], "-i", "a.srt", "-c", "copy", "-c:s", "mov_text", Path("a.mp4")
+    )
+    data = bytearray(film.read_bytes())
+    data[data.rindex(b"tkhd") + 7] &= ~1  # the last track's flag "enabled"
+    film.write_bytes(data)
+    with av.open(str(copied(film)[0])) as clip:
+        assert [bool(s.disposition & Disposition.default) for s in clip.streams] == [1, 1, 0]
+
+
+def test_the_reel_and_a_tracks_name_stay(films, ffmpeg):
+    tags = "-metadata:s:a", "title=Microphone", "-metadata:s:v", "reel_name=A001"
+    film = ffmpeg("-i", films[".mov"], "-c", "copy", "-timecode", "01:00:00:00", *tags, "a.mov")
+    with av.open(str(copied(film)[1])) as clip:
+        assert clip.streams.audio[0].metadata["name"] == "Microphone"
+        assert clip.streams.data[0].metadata["reel_name"] == "A001"

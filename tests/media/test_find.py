@@ -4,6 +4,7 @@ import pytest
 
 from scenecol.errors import FilmError
 from scenecol.media.find import find_films
+from tests.platforms import posix_only
 
 FILMS = ["A [2019]/a.mkv", "A [2019]/a-sample.mkv", "B/Extras/deep/c.mp4", "B/Extras/d.mp4"]
 
@@ -45,6 +46,14 @@ def test_a_marked_folder_is_searched_only_when_given_alone(marker):
     add(f"B/{marker}")
     assert names(["media"]) == names(Path("media").glob("[!.]*")) == {"a", "a-sample"}
     assert names(["media/B"]) == {"c", "d"}
+
+
+@posix_only
+def test_a_link_does_not_lead_into_a_bin():
+    add("#recycle/Old/other.mp4")
+    Path("media/Old").symlink_to("#recycle/Old")
+    Path("media/old.mp4").symlink_to("#recycle/Old/other.mp4")
+    assert names(["media"]) == {"a", "a-sample", "c", "d"}
 
 
 def test_films_named_like_bins_are_found():

@@ -88,10 +88,19 @@ def test_dolby_vision_and_360_records_are_kept(record, kinds, hevc, ffmpeg):
         assert [records(path)[kind] for kind in kinds] == expected
 
 
-def test_quicktime_is_refused_for_dolby_vision(hevc):
-    film = with_box(hevc, DOLBY_VISION, *TO_THE_PICTURE, b"hev1")
-    with pytest.raises(OutputError, match="cannot hold its Dolby Vision record"):
+@pytest.mark.parametrize(
+    ("record", "name"), [(DOLBY_VISION, "Dolby Vision"), (SPHERE, "360°")], ids=["dolby", "sphere"]
+)
+def test_quicktime_is_refused_for_dolby_vision_and_360(record, name, hevc):
+    film = with_box(hevc, record, *TO_THE_PICTURE, b"hev1")
+    with pytest.raises(OutputError, match=f"cannot hold its {name} record"):
         convert_chapters(film, "two.txt", "copy.mov")
+
+
+def test_a_360_film_still_faces_the_same_way(hevc, mkvmerge):
+    source = mkvmerge("--projection-type", "0:1", "--projection-pose-yaw", "0:30", hevc)
+    convert_chapters(source, "two.txt", "copy.mp4")
+    assert records("copy.mp4")["spherical"][:8] == pack("=ii", 0, 30 << 16)
 
 
 def test_dolby_vision_without_a_plain_picture_keeps_its_own_tag(hevc):
@@ -177,11 +186,19 @@ def simple_tags(*pairs):
         (["--link-to-next", "0x" + "ab" * 16], "link to another file"),
         (["--global-tags", "binary.xml"], "binary tag KEY"),
         (["--global-tags", "cast.xml"], "tag ACTOR='A'"),
+        (["--title", "Episode", "--global-tags", "title.xml"], "tag title='Episode'"),
+        (["--global-tags", "series.xml"], "season's or series' tag TITLE"),
+        (["--stereo-mode", "0:side_by_side_right_first"], "3D record"),
+        (["--stereo-mode", "0:anaglyph_cyan_red"], "Matroska element 0x53B8"),
     ],
 )
 def test_what_mp4_would_lose_of_matroska_is_named(options, lost, film, mkvmerge):
     Path("binary.xml").write_text(simple_tags(("KEY", "<Binary>AAEC</Binary>")))
     Path("cast.xml").write_text(simple_tags(*(("ACTOR", f"<String>{n}</String>") for n in "AB")))
+    title = simple_tags(("TITLE", "<String>Other</String>"))
+    Path("title.xml").write_text(title)
+    level = "<Tag><Targets><TargetTypeValue>70</TargetTypeValue></Targets>"
+    Path("series.xml").write_text(title.replace("<Tag>", level))
     source = mkvmerge(*options, film)
     with pytest.raises(OutputError, match=f"cannot hold its {lost}"):
         convert_chapters(source, "two.txt", "copy.mp4")
@@ -271,3 +288,64 @@ def test_a_transport_stream_named_mp4_is_left_alone(film, ffmpeg):
     with pytest.raises(OutputError, match="neither Matroska nor MP4"):
         convert_chapters(path, "two.txt", [], in_place=True)
     assert path.read_bytes() == before
+
+
+def test_two_tags_with_one_value_both_reach_mp4(film, ffmpeg):
+    tags = {"COMMENT": "the address", "PURL": "the address"}
+    options = [word for pair in tags.items() for word in ("-metadata", "=".join(pair))]
+    convert_chapters(ffmpeg("-i", film, "-c", "copy", *options, "a.mkv"), "two.txt", "a.mp4")
+    with av.open("a.mp4") as copy:
+        assert tags.items() <= {(name.upper(), text) for name, text in copy.metadata.items()}
+
+
+def test_a_tag_that_is_only_spelled_otherwise_is_no_loss(film, ffmpeg):
+    tags = "-metadata", "location=+10.5+020.0/", "-metadata", "comment=Stated twice in MOV"
+    convert_chapters(ffmpeg("-i", film, "-c", "copy", *tags, "a.mov"), "two.txt", "a.mkv")
+    convert_chapters("a.mkv", "two.txt", "a.mp4", replace_chapters=True)
+    with av.open("a.mp4") as copy:
+        assert copy.metadata["location"] == "+10.5000+020.0000/"
+        assert copy.metadata["comment"] == "Stated twice in MOV"
+
+
+def test_a_tracks_name_and_the_reel_stay(film, ffmpeg, program):
+    tags = "-metadata:s:a", "title=Microphone", "-metadata:s:v", "reel_name=A001"
+    source = ffmpeg("-i", film, "-c", "copy", "-timecode", "01:00:00:00", *tags, "a.mov")
+    convert_chapters(source, "two.txt", ["a.mkv", "a.mp4"])
+    assert identify(program, "a.mkv")["tracks"][1]["properties"]["track_name"] == "Microphone"
+    with av.open("a.mkv") as matroska, av.open("a.mp4") as mp4:
+        assert matroska.metadata["REEL_NAME"] == mp4.metadata["reel_name"] == "A001"
+        assert mp4.streams.audio[0].metadata["name"] == "Microphone"
+
+
+def test_matroskas_cover_reaches_mp4(film, ffmpeg, mkvmerge):
+    cover = ffmpeg("-i", film, "-frames", "1", Path("cover.jpg"))
+    convert_chapters(mkvmerge("--attach-file", cover, film), "two.txt", "copy.mp4")
+    with av.open("copy.mp4") as copy:
+        assert bytes(next(copy.demux(video=1))) == cover.read_bytes()
+
+
+def test_a_broadcasts_audio_description_reaches_matroska(film, ffmpeg, program):
+    flags = "-disposition:a", "visual_impaired", "-metadata:s:a", "language=eng"
+    convert_chapters(ffmpeg("-i", film, "-c", "copy", *flags, "a.ts"), "two.txt", "a.mkv")
+    assert identify(program, "a.mkv")["tracks"][1]["properties"]["flag_visual_impaired"]
+
+
+def test_a_long_still_does_not_move_the_picture_against_the_sound(film, ffmpeg, mkvmerge, program):
+    still = "-vf", "select='lt(n,27)+gt(t,9)'", "-vsync", "vfr", "-c:v", "libx264", "-c:a", "flac"
+    b_frames = "-x264-params", "scenecut=0:b-adapt=0"
+    source = mkvmerge("--sync", "0:400", ffmpeg("-i", film, *still, *b_frames, "a.mkv"))
+    convert_chapters(source, "two.txt", "copy.mp4")
+
+    def lead(path):
+        picture, sound, *_ = probe(program("ffprobe"), path, "-show_streams")["streams"]
+        return float(picture["start_time"]) - float(sound["start_time"])
+
+    assert lead("copy.mp4") == pytest.approx(lead(source), abs=0.002)
+
+
+def test_a_stale_reference_to_chapters_costs_no_sound(film, ffmpeg):
+    source = ffmpeg("-i", film, "-c", "copy", Path("a.mp4"))
+    stale = with_box(source, box(b"tref", box(b"chap", pack(">I", 2))), b"moov", b"trak")
+    convert_chapters(stale, "two.txt", [], in_place=True, replace_chapters=True)
+    with av.open(str(stale)) as result:
+        assert [stream.type for stream in result.streams] == ["video", "audio", "data"]

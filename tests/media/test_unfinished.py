@@ -73,10 +73,12 @@ def test_a_download_that_lacks_one_block(whole, share):
     assert_refused(whole)
 
 
-@pytest.mark.parametrize("name", ["a.mkv", "a.mp4"])
-def test_a_missing_block_inside_one_large_frame(name, ffmpeg):
+@pytest.mark.parametrize(
+    ("name", "codec"), [("a.mkv", "libx264"), ("a.mp4", "libx264"), ("a.mov", "prores")]
+)
+def test_a_missing_block_inside_one_large_frame(name, codec, ffmpeg):
     noise = "color=gray:s=640x360:d=2:r=2,noise=alls=80:allf=t"
-    film = ffmpeg("-f", "lavfi", "-i", noise, "-c:v", "libx264", Path(name))
+    film = ffmpeg("-f", "lavfi", "-i", noise, "-c:v", codec, Path(name))
     start = int(Film.open(film).packets.position[1]) + 4096
     film.write_bytes(zeroed(film.read_bytes(), start, start + 16 * 1024))
     assert_refused(film)
@@ -125,6 +127,34 @@ def test_a_film_that_another_program_may_write(film):
     with copy.open("rb"):
         convert_chapters(copy, "two.txt", [], in_place=True)
     assert has_chapters(copy)
+
+
+@linux_only
+def test_a_writer_that_knows_the_film_by_another_name(film):
+    copy = Path(shutil.copy(film, "a.mkv"))
+    os.link(copy, "download.mkv")
+    with Path("download.mkv").open("ab"):
+        assert_refused(copy, "still changing")
+
+
+@linux_only
+def test_a_stalled_download_is_not_copied_until_it_is_abandoned(film, ffmpeg, caplog):
+    path = ffmpeg("-i", film, "-c", "copy", "-movflags", "faststart", Path("a.mp4"))
+    data = path.read_bytes()
+    path.write_bytes(zeroed(data, len(data) // 2, len(data)))
+    with path.open("r+b"), pytest.raises(FilmError, match="still changing"):
+        convert_chapters(path, "two.txt", "copy.mp4")
+    convert_chapters(path, "two.txt", "copy.mp4")
+    assert "has holes" in caplog.text
+
+
+def test_a_tag_after_a_finished_matroska_file_stays(film):
+    tag, path = b"TAG" + b"An ID3 tag".ljust(125), Path("a.mkv")
+    path.write_bytes(film.read_bytes() + tag)
+    convert_chapters(path, "two.txt", [], in_place=True)
+    assert has_chapters(path) and path.read_bytes().endswith(tag)
+    path.write_bytes(film.read_bytes() + film.read_bytes())
+    assert_refused(path)
 
 
 @linux_only

@@ -39,12 +39,15 @@ def edits(data: Bytes, chapters: Chapters) -> list[Edit]:
 
 
 def _chapter_track_ids(movie: bytes) -> set[bytes]:
-    ids = b"".join(find(body, b"tref", b"chap") for kind, body in split(movie) if kind == b"trak")
-    return {ids[at : at + 4] for at in range(0, len(ids), 4)}
+    """A reference may have gone stale when tracks were renumbered, so a sound is never one."""
+    tracks = _tracks(movie)
+    listed = b"".join(find(track, b"tref", b"chap") for track in tracks)
+    sounds = {_track_id(track) for track in tracks if _handler(track) == b"soun"}
+    return {listed[at : at + 4] for at in range(0, len(listed), 4)} - sounds
 
 
 def _movie(old: bytes, chapters: Chapters, samples: list[bytes], samples_at: int) -> bytes:
-    ids = [_after_dates(body, b"tkhd") for kind, body in split(old) if kind == b"trak"]
+    ids = map(_track_id, _tracks(old))
     replaced = _chapter_track_ids(old)
     new_id = max(map(int.from_bytes, ids), default=0) + 1
     kept, extensions, user_data = [], [], b""
@@ -57,7 +60,7 @@ def _movie(old: bytes, chapters: Chapters, samples: list[bytes], samples_at: int
             extensions.append((kind, _with_fragment_defaults(body, new_id, replaced)))
         elif kind != b"trak":
             kept.append((kind, body))
-        elif _after_dates(body, b"tkhd") not in replaced:
+        elif _track_id(body) not in replaced:
             kept.append((kind, _referring(body, new_id)))
     time_scale = int.from_bytes(_after_dates(old, b"mvhd"))
     track = _chapter_track(chapters, samples, samples_at, new_id, time_scale)
@@ -74,10 +77,12 @@ def _with_fragment_defaults(extension: bytes, track_id: int, replaced: set[bytes
 
 def _referring(track: bytes, chapter_track: int) -> bytes:
     references = without(find(track, b"tref"), b"chap")
-    if find(track, b"mdia", b"hdlr")[8:12] in (b"vide", b"soun"):
+    if _handler(track) in (b"vide", b"soun"):
         references += box(b"chap", pack(">I", chapter_track))
     boxes = split(without(track, b"tref"))
-    return join([*boxes[:1], *[(b"tref", references)] * bool(references), *boxes[1:]])
+    if references:
+        boxes.insert(1, (b"tref", references))  # after the track's header
+    return join(boxes)
 
 
 def _moved(content: bytes, after: int, distance: int) -> bytes:
@@ -136,6 +141,18 @@ def _nero(chapters: Chapters) -> bytes:
 
 def _cut(title: str, length: int) -> bytes:
     return title.encode()[:length].decode(errors="ignore").encode()
+
+
+def _tracks(movie: bytes) -> list[bytes]:
+    return [body for kind, body in split(movie) if kind == b"trak"]
+
+
+def _track_id(track: bytes) -> bytes:
+    return _after_dates(track, b"tkhd")
+
+
+def _handler(track: bytes) -> bytes:
+    return mp4.handler(find(track, b"mdia"))
 
 
 def _after_dates(data: bytes, header: bytes) -> bytes:

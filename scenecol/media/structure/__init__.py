@@ -1,6 +1,7 @@
 """Read Matroska's elements and MP4's boxes, for what FFmpeg does not report of them."""
 
 import mmap
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,7 +20,7 @@ class Part(NamedTuple):
 
 
 class Extra(NamedTuple):
-    """Something in a file that FFmpeg passes over, and so would not put into a copy."""
+    """Something in a file's headers that a copy must repeat, named as an error would name it."""
 
     name: str
     value: bytes = b""
@@ -31,5 +32,10 @@ class Malformed(Exception):
 
 @contextmanager
 def mapped(path: Path) -> Iterator[Bytes]:
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        yield data
+    with path.open("rb") as file:
+        if sys.platform == "win32":
+            data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        else:  # A FUSE disk without a page cache, such as a mergerfs pool, refuses a shared map.
+            data = mmap.mmap(file.fileno(), 0, mmap.MAP_PRIVATE, mmap.PROT_READ)
+        with data:
+            yield data

@@ -16,6 +16,8 @@ ATOM, UID, START, END = b"\xb6", b"\x73\xc4", b"\x91", b"\x92"
 IS_HIDDEN, IS_ENABLED, COMMANDS = b"\x98", b"\x45\x98", b"\x69\x44"
 DISPLAY, STRING, LANGUAGE = b"\x80", b"\x85", b"\x43\x7c"
 NANOSECONDS = 1e9
+# The first byte of room that is set aside, of padding, and of any top-level element's ID.
+CONTINUATIONS = {0, *ebml.VOID, *range(0x10, 0x20)}
 
 
 def is_matroska(data: Bytes) -> bool:
@@ -65,8 +67,9 @@ def sections(data: Bytes, *kinds: bytes) -> list[Part]:
 
 
 def is_closed(data: Bytes) -> bool:
-    """A writer's last step is to state the segment's size."""
-    return segment(data).stop == len(data)
+    """A writer's last step is to state the segment's size. A tagger may append more after it."""
+    stop = segment(data).stop
+    return stop == len(data) or (stop < len(data) and data[stop] not in CONTINUATIONS)
 
 
 def check_unbroken(data: Bytes) -> None:

@@ -44,6 +44,11 @@ def movie(data: Bytes) -> Part:
     raise Malformed
 
 
+def handler(media: bytes) -> bytes:
+    """The kind of track whose `mdia` box has this content, such as `vide` or `soun`."""
+    return boxes.find(media, b"hdlr")[8:12]
+
+
 def is_quicktime(data: Bytes) -> bool:
     return data[4:8] != b"ftyp" or data[8:12] == b"qt  "
 
@@ -117,11 +122,11 @@ def _unread(parent: bytes, content: bytes) -> Iterator[Extra]:
 
 def _sample_entries(media: bytes) -> Iterator[bytes]:
     """The boxes that follow the fixed fields in each description of a picture or a sound."""
-    handler = boxes.find(media, b"hdlr")[8:12]
+    kind = handler(media)
     for _, entry in boxes.split(boxes.find(media, b"minf", b"stbl", b"stsd")[8:]):
-        if handler == b"vide":
+        if kind == b"vide":
             yield entry[PICTURE_ENTRY_BYTES:]
-        elif handler == b"soun":
+        elif kind == b"soun":
             version = int.from_bytes(entry[8:10])
             yield entry[SOUND_ENTRY_BYTES_BY_VERSION.get(version, len(entry)) :]
 
