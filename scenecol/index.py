@@ -116,6 +116,8 @@ class Index:
     @classmethod
     def load(cls, path: Path) -> tuple[Self, dict[str, Any]] | None:
         """What `save` wrote, or None if the file is missing or damaged."""
+        if not path.is_file():
+            return None
         index = cls()
         try:
             return index, index._faiss.read(path.absolute())

@@ -22,9 +22,28 @@ WIND_UP_SECONDS = 3.0
 Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")
 
-
 # The caller's current CUDA device. A new thread would start on device 0.
 _gpu: ContextVar[int | None] = ContextVar("gpu", default=None)
+_background: "set[Future[Any]]" = set()
+
+
+class _OwnThread(threading.Thread):
+    """A thread that we started, and that is therefore known not to have come through a fork."""
+
+
+def _is_own_thread() -> bool:
+    return isinstance(threading.current_thread(), _OwnThread)
+
+
+def _start(function: Callable[[], Value]) -> "tuple[_OwnThread, Future[Value]]":
+    """Call `function` in a new thread, with this one's progress listener and current GPU."""
+    future: Future[Value] = Future()
+    variables = copy_context()
+    if _gpu.get() is None:
+        variables.run(_gpu.set, _current_gpu())
+    thread = _OwnThread(target=variables.run, args=(_fulfil, future, function))
+    thread.start()
+    return thread, future
 
 
 def _current_gpu() -> int:
@@ -32,31 +51,24 @@ def _current_gpu() -> int:
     return cuda.current_device() if hasattr(cuda, "is_initialized") and cuda.is_initialized() else 0
 
 
-class _Thread(threading.Thread):
-    """Calls a function with its starter's progress listener and current GPU."""
-
-    def __init__(self, function: Callable[[], Any]) -> None:
-        super().__init__()
-        self.future: Future[Any] = Future()
-        self._function, self._variables = function, copy_context()
-        if _gpu.get() is None:
-            self._variables.run(_gpu.set, _current_gpu())
-        self.start()
-
-    def run(self) -> None:
-        try:
-            if gpu := self._variables[_gpu]:
-                sys.modules["torch.cuda"].set_device(gpu)
-            self.future.set_result(self._variables.run(self._function))
-        except BaseException as error:
-            self.future.set_exception(error)
+def _fulfil(future: "Future[Value]", function: Callable[[], Value]) -> None:
+    try:
+        if gpu := _gpu.get():
+            sys.modules["torch.cuda"].set_device(gpu)
+        future.set_result(function())
+    except BaseException as error:
+        future.set_exception(error)
+        del future  # See `result`.
 
 
 def result(future: "Future[Value]") -> Value:
     """Wait for `future`, in a way that Ctrl-C can end."""
     while not wait([future], POLL_SECONDS).done:
         pass
-    return future.result()
+    try:
+        return future.result()
+    finally:
+        del future  # Or an error and its frames would hold each other, and a film's working files.
 
 
 def in_own_thread(function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
@@ -69,7 +81,7 @@ def in_own_thread(function: Callable[Arguments, Value]) -> Callable[Arguments, V
 
     @wraps(function)
     def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Value:
-        if isinstance(threading.current_thread(), _Thread):
+        if _is_own_thread():
             return function(*arguments, **keywords)
         stopped = threading.Event()
 
@@ -83,22 +95,20 @@ def in_own_thread(function: Callable[Arguments, Value]) -> Callable[Arguments, V
 
         thread = None
         try:
-            thread = _Thread(work)
-            return result(thread.future)
+            thread, future = _start(work)
+            return result(future)
         finally:
             stopped.set()
             if thread:
                 thread.join(WIND_UP_SECONDS)
+                del future  # See `result`.
 
     return call
 
 
-_background: "set[Future[Any]]" = set()
-
-
 def in_background(function: Callable[[], Value]) -> "Future[Value]":
     """Start `function`. A fork waits for it, as a child could not finish a half-done import."""
-    future = _Thread(function).future
+    _, future = _start(function)
     _background.add(future)
     future.add_done_callback(_background.discard)
     return future
@@ -127,9 +137,9 @@ class _BlasLimit:
 
     def _apply(self, change: Callable[[], None]) -> None:
         # A thread that sets the count keeps threadpoolctl from letting any other, until it ends.
-        thread = _Thread(change)
+        thread, future = _start(change)
         thread.join()
-        thread.future.result()
+        future.result()
 
     def _lower(self) -> None:
         for library in ThreadpoolController().select(user_api="blas").lib_controllers:
@@ -145,7 +155,7 @@ class _BlasLimit:
 
     def forget_other_threads(self) -> None:
         """A forked child has none of the threads that held the limit."""
-        if not isinstance(threading.current_thread(), _Thread):
+        if not _is_own_thread():
             self._lock, self._users = threading.Lock(), 0
             if self._lowered:
                 self._apply(self._restore)
@@ -156,6 +166,6 @@ one_blas_thread = _BlasLimit()
 
 if sys.platform != "win32":
     os.register_at_fork(
-        before=lambda: wait(_background.copy()),
+        before=lambda: _is_own_thread() or wait(_background.copy()),
         after_in_child=one_blas_thread.forget_other_threads,
     )

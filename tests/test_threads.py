@@ -1,11 +1,14 @@
 """As a library, scenecol works in a forked child and leaves its host as it was."""
 
+import gc
 import os
 import signal
 import subprocess
 import sys
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 import torch
@@ -140,6 +143,25 @@ def test_batches_keep_their_order_and_an_error_ends_them():
     assert list(map_batches(abs, range(0, -50, -1), cpu)) == list(range(50))
     with pytest.raises(ZeroDivisionError):
         list(map_batches(lambda number: 1 / number, [1, 0, 2], cpu))
+
+
+def test_what_a_failed_call_held_is_freed_without_the_garbage_collector():
+    """Or a long batch of bad films would run out of open files."""
+    held = []
+
+    @threads.in_own_thread
+    def fail():
+        working_file = threading.Event()
+        held.append(weakref.ref(working_file))
+        raise ValueError
+
+    gc.disable()
+    try:
+        with suppress(ValueError):
+            fail()
+        assert held[0]() is None
+    finally:
+        gc.enable()
 
 
 @posix_only

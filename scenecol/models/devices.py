@@ -4,6 +4,7 @@ import ctypes
 import logging
 import os
 import re
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -123,7 +124,9 @@ def map_batches(
         return
     pool = ThreadPoolExecutor(min(torch.get_num_threads(), MAX_THREADS), initializer=_work_alone)
     try:
-        yield from map(threads.result, [pool.submit(infer, batch) for batch in batches])
+        pending = deque(pool.submit(infer, batch) for batch in batches)
+        while pending:
+            yield threads.result(pending.popleft())
     finally:
         pool.shutdown(cancel_futures=True)
 

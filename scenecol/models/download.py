@@ -7,6 +7,7 @@ So the download runs in a process of its own.
 import sys
 from pathlib import Path
 
+from scenecol.errors import ScenecolError
 from scenecol.processes import Remote
 
 SETTINGS = {
@@ -21,7 +22,10 @@ SETTINGS = {
 
 def download(repository: str, name: str, revision: str) -> Path:
     """Return the file's place in the hub's cache, or raise ConnectionError with the cause."""
-    return Remote(SETTINGS).call(_download, repository, name, revision)
+    try:
+        return Remote(SETTINGS).call(_download, repository, name, revision)
+    except ScenecolError as error:  # A program that embeds Python may be unable to start another.
+        raise ConnectionError("its process stopped") from error
 
 
 def _download(repository: str, name: str, revision: str) -> Path:

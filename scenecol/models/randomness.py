@@ -1,5 +1,7 @@
 """Torch's random state belongs to the calling program, which may be drawing from it right now."""
 
+import os
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -17,6 +19,15 @@ DRAWS = {
     *(nn.init.uniform_, nn.init.normal_, nn.init.kaiming_uniform_),
 }
 _training = threading.Lock()
+
+
+def _forget_other_threads() -> None:
+    global _training
+    _training = threading.Lock()
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_forget_other_threads)
 
 
 class PrivateDraws(TorchFunctionMode):
