@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from scenecol import batch, files, progress, storing
@@ -15,7 +16,8 @@ from scenecol.library.identity import Content, Reading
 from scenecol.library.recovery import recover
 from scenecol.library.sources import is_in_place, is_untouched
 from scenecol.library.store import Library, Outcome
-from scenecol.media.find import FILM_SUFFIXES, FoundFilm, find_films
+from scenecol.library.versions import EarlierVersions
+from scenecol.media.find import FoundFilm, find_films
 from scenecol.shots.detector import DEFAULT_DETECTOR, identify
 
 log = logging.getLogger("scenecol")
@@ -37,8 +39,11 @@ def ingest_films(
     run = _Run(Library.create(library), detector, workers, ray, patience)
     run.library.pin_splits()
     run.read(found)
-    run.add_new_films()
-    run.settle(found)
+    sources = run.follow_files(found)  # First, so that a film that has only moved is not replaced.
+    if run.add_new_films():
+        sources = run.follow_files(found)
+    run.refresh(sources)
+    run.count(found)
     run.library.pin_splits()
     return run.outcome
 
@@ -52,17 +57,33 @@ class _Run:
         self.library, self.outcome = library, Outcome()
         self._detector, self._batch = detector, (workers, ray, patience)
         self._mended = set(library.mend_descriptions())
+        # These two hold films' ids, or the digests of their pictures.
         self._updated = self._mended | set(recover(library))
         self._added: set[str] = set()
-        self._before = library.films()
-        self._predecessors = _Predecessors(self._before)
+        self._films = library.films()
+        self._earlier_versions = EarlierVersions(self._films)
         self._readings: dict[FoundFilm, Reading] = {}
         self._frame_counts: dict[FoundFilm, int] = {}
+        self._real_path = cache(files.real_path)
 
     def read(self, found: Sequence[FoundFilm]) -> None:
-        """Recognise unchanged files by their stamps, and read the packets of the others."""
+        """Learn what each file holds. A film that is plainly new is added in the same pass."""
+        unread = self._recall(found)
+        # A worker can tell that a film is new only where films are stored under their digests.
+        decoded = [film for film in self._films if film.is_decoded]
+        can_tell = not self.library.damaged and all(f.id == f.identity.pictures for f in decoded)
+        to_compare, to_add = list[storing.Job](), list[storing.Job]()
+        for file in unread:
+            is_plain = can_tell and not self._earlier_versions.of(file.path)
+            (to_add if is_plain else to_compare).append(self._job(file))
+        self._work(storing.read, to_compare)
+        self._work(storing.read_and_add, to_add)
+        self._identify_by_id()
+
+    def _recall(self, found: Sequence[FoundFilm]) -> list[FoundFilm]:
+        """Recognise unchanged files by their stamps, and return the others."""
         seen_at = defaultdict(list)
-        for film in self._before:
+        for film in self._films:
             for path in film.identity.readings:
                 seen_at[path].append(film.identity)
         unread = []
@@ -77,111 +98,120 @@ class _Run:
                     else:
                         unread.append(file)
                 advance(1)
-        # A worker can tell that a film is new only where films are stored under their digests.
-        decoded = [film for film in self._before if film.is_decoded]
-        can_tell = not self.library.damaged and all(f.id == f.identity.pictures for f in decoded)
-        plain = {file for file in unread if can_tell and not self._predecessors.of(file.path)}
-        self._work(storing.read, [self._job(file) for file in unread if file not in plain])
-        self._work(storing.read_and_add, [self._job(file) for file in unread if file in plain])
-
-    def add_new_films(self) -> None:
-        self._identify_by_id()
-        films = self.library.films()
-        stored = {film.identity.pictures for film in films}
-        # A film without digests may be in a file that has its samples, or as many frames.
-        unidentified: dict[str | int | None, list[StoredFilm]] = defaultdict(list)
-        jobs: dict[str, storing.Job] = {}
-        new = {f: r for f, r in self._readings.items() if r.content.pictures not in stored}
-        for film in films if new else ():
-            if film.identity.content is None and film.is_decoded:
-                unidentified[film.id].append(film)
-                with suppress(LibraryError):
-                    unidentified[film.timeline.shots[-1].end_frame].append(film)
-        for file, reading in new.items():
-            others = self._predecessors.of(file.path) + unidentified[reading.samples]
-            others += unidentified[self._frame_counts.get(file)]
-            job = jobs.setdefault(reading.content.pictures, self._job(file))
-            ids = dict.fromkeys([*job.film_ids, *(film.id for film in others)])
-            jobs[reading.content.pictures] = replace(job, film_ids=tuple(ids))
-        self._work(storing.add, list(jobs.values()))
+        return unread
 
     def _identify_by_id(self) -> None:
         """Give a film that lacks its digests those of the file that its id shows to be its own."""
+        identified = {film.id for film in self._films if film.identity.content}
         for file, reading in self._readings.items():
-            ids = reading.content.pictures, reading.samples
-            for film_id in (film_id for film_id in ids if film_id in self.library):
-                try:
-                    film = self.library.stored(film_id)
-                except LibraryError:  # Its shots are damaged too. It is refreshed from this file.
-                    write_description(self.library.folder / "films" / film_id, *file, 0, 0)
-                    film = self.library.stored(film_id)
-                if film.identity.content is not None:
-                    continue
-                if is_untouched(film, file.path, reading):
-                    film.set_identity(replace(film.identity, content=reading.content))
-                elif film_id == reading.content.pictures:
-                    film.set_identity(replace(film.identity, content=Content(film_id)))
+            for film_id in {reading.content.pictures, reading.samples} - identified:
+                if film_id in self.library:
+                    self._identify(film_id, file, reading)
 
-    def settle(self, found: Sequence[FoundFilm]) -> None:
-        """Note where each film now lies, and refresh those that differ from their files."""
-        films = self.library.films()
-        copies = self._copies(films, found)
-        held_at = {files.real_path(file.path) for group in copies.values() for file in group}
-        jobs = {}
-        for film in films:
+    def _identify(self, film_id: str, file: FoundFilm, reading: Reading) -> None:
+        try:
+            film = self.library.stored(film_id)
+        except LibraryError:  # Its shots are damaged too. It is refreshed from this file.
+            write_description(self.library.folder / "films" / film_id, *file, shots=0, duration=0)
+            film = self.library.stored(film_id)
+        if film.identity.content is not None:
+            return
+        if is_untouched(film, file.path, reading):
+            film.set_identity(replace(film.identity, content=reading.content))
+        elif film_id == reading.content.pictures:
+            film.set_identity(replace(film.identity, content=Content(film_id)))
+
+    def add_new_films(self) -> bool:
+        """Decode the files that no digest has matched, and say whether there were any."""
+        stored = {film.identity.pictures for film in self._films}
+        new = {f: r for f, r in self._readings.items() if r.content.pictures not in stored}
+        if not new:
+            return False
+        # A film without digests may be in a file that has its samples, or as many frames.
+        by_samples: dict[str, list[StoredFilm]] = defaultdict(list)
+        by_frame_count: dict[int | None, list[StoredFilm]] = defaultdict(list)
+        for film in self._films:
+            if film.identity.content is None and film.is_decoded:
+                by_samples[film.id].append(film)
+                with suppress(LibraryError):
+                    by_frame_count[film.timeline.shots[-1].end_frame].append(film)
+        jobs: dict[str, storing.Job] = {}  # Copies of one film share a job.
+        for file, reading in new.items():
+            others = self._earlier_versions.of(file.path) + by_samples[reading.samples]
+            others += by_frame_count[self._frame_counts.get(file)]
+            job = jobs.get(reading.content.pictures) or self._job(file)
+            ids = dict.fromkeys([*job.film_ids, *(film.id for film in others)])
+            jobs[reading.content.pictures] = replace(job, film_ids=tuple(ids))
+        self._work(storing.add, list(jobs.values()))
+        return True
+
+    def follow_files(self, found: Sequence[FoundFilm]) -> list[tuple[StoredFilm, FoundFilm]]:
+        """Note where each film now lies. Returns the films whose source is among these files."""
+        self._films = self.library.films()
+        copies = self._copies(found)
+        taken = {self._real_path(file.path) for group in copies.values() for file in group}
+        sources = []
+        for film in self._films:
             with self.outcome.surviving():
                 if film.id in copies:
-                    source = self._follow(film, copies[film.id])
-                    if source and self._is_outdated(film, self._readings[source]):
-                        jobs[film.id] = self._job(source, film.id)
-                elif not film.is_displaced and files.real_path(film.source) in held_at:
+                    if source := self._choose_source(film, copies[film.id]):
+                        sources.append((film, source))
+                    self._keep_readings(film, copies[film.id], taken)
+                elif not film.is_displaced and self._real_path(film.source) in taken:
                     film.set_source(film.source, film.relpath, is_displaced=True)
                     log.warning(
                         f"{film.source}: has changed, and now holds another film. The old one "
                         f"stays in the library with its labels, under the id {film.id}."
                     )
-        self._work(storing.refresh, list(jobs.values()))
-        for film in self.library.films():
-            if film.id in copies and all(file in self._readings for file in copies[film.id]):
-                self._count(film)
+        return sources
 
-    def _copies(
-        self, films: Sequence[StoredFilm], found: Sequence[FoundFilm]
-    ) -> dict[str, list[FoundFilm]]:
+    def _copies(self, found: Sequence[FoundFilm]) -> dict[str, list[FoundFilm]]:
         """By film, the files that hold it."""
-        holders, copies = defaultdict(list), defaultdict(list)
-        for film in films:
-            holders[film.identity.pictures].append(film)
-        for file in filter(self._readings.__contains__, found):
-            # Release 0.1 stored a film twice if two files differed in their tags.
-            if twins := holders[self._readings[file].content.pictures]:
-                owner = max(twins, key=lambda film: film.source == file.path)
-                copies[owner.id].append(file)
+        by_pictures, copies = defaultdict(list), defaultdict(list)
+        for film in self._films:
+            by_pictures[film.identity.pictures].append(film)
+        for file in found:
+            reading = self._readings.get(file)
+            if reading and (films := by_pictures[reading.content.pictures]):
+                # Release 0.1 stored a film twice if two files differed in their tags.
+                film = max(films, key=lambda film: film.source == file.path)
+                copies[film.id].append(file)
         return copies
 
-    def _follow(self, film: StoredFilm, copies: list[FoundFilm]) -> FoundFilm | None:
-        """Choose the film's source among its files. None stands for one that was not given."""
-        real_source, is_new = files.real_path(film.source), film.identity.pictures in self._added
-        source = next((file for file in copies if files.real_path(file.path) == real_source), None)
+    def _choose_source(self, film: StoredFilm, copies: list[FoundFilm]) -> FoundFilm | None:
+        """A film keeps its source while that holds it. None stands for one that was not given."""
+        real_source = self._real_path(film.source)
+        source = next((file for file in copies if self._real_path(file.path) == real_source), None)
+        is_new = film.identity.pictures in self._added  # Whichever worker was first has named it.
         if is_new or not (source or is_in_place(film)):
             source = copies[0]
             if (film.source, film.relpath) != source:
                 film.set_source(*source)
                 self._updated.add(film.id)
-        elif source and film.id in self._mended:
+        elif source and film.id in self._mended:  # Its `relpath` was lost.
             film.set_source(*source)
         if film.is_displaced:
-            film.set_source(film.source, film.relpath)
-        for copy in copies:
-            if copy != source:
-                log.info(f"{copy.path}: has the same pictures as {film.source}.")
-
-        known = film.identity.readings
-        readings = {path: known[path] for path in known if os.path.exists(path)}  # noqa: PTH110
-        readings |= {str(file.path): self._readings[file] for file in copies}
-        if readings != known:
-            film.set_identity(replace(film.identity, readings=readings))
+            film.set_source(film.source, film.relpath, is_displaced=False)
         return source
+
+    def _keep_readings(self, film: StoredFilm, copies: list[FoundFilm], taken: set[Path]) -> None:
+        """Remember the film's files, and forget those that are gone or hold another film."""
+        readings = {str(file.path): self._readings[file] for file in copies}
+        for path, reading in film.identity.readings.items():
+            is_there = os.path.exists(path)  # noqa: PTH110 (it never raises)
+            if path not in readings and is_there and self._real_path(Path(path)) not in taken:
+                readings[path] = reading
+        if readings != film.identity.readings:
+            film.set_identity(replace(film.identity, readings=readings))
+
+    def refresh(self, sources: Sequence[tuple[StoredFilm, FoundFilm]]) -> None:
+        """Decode again the films that differ from their sources."""
+        jobs = []
+        for film, source in sources:
+            with self.outcome.surviving():
+                if self._is_outdated(film, self._readings[source]):
+                    jobs.append(self._job(source, film.id))
+        self._work(storing.refresh, jobs)
 
     def _is_outdated(self, film: StoredFilm, reading: Reading) -> bool:
         """Whether the film's file has other sound or times, or what is stored of it is damaged."""
@@ -195,14 +225,21 @@ class _Run:
         except LibraryError:
             return True
 
-    def _count(self, film: StoredFilm) -> None:
-        outcome, keys = self.outcome, {film.id, film.identity.pictures}
-        if keys & self._added:
-            outcome.added.append(film.relpath.stem)
-        elif keys & self._updated:
-            outcome.updated.append(film.relpath.stem)
-        else:
-            outcome.unchanged.append(film.name)
+    def count(self, found: Sequence[FoundFilm]) -> None:
+        """List each film that was found under what happened to it."""
+        self._films = self.library.films()
+        copies = self._copies(found)
+        for film in (film for film in self._films if film.id in copies):
+            for copy in copies[film.id]:
+                if self._real_path(copy.path) != self._real_path(film.source):
+                    log.info(f"{copy.path}: has the same pictures as {film.source}.")
+            keys = {film.id, film.identity.pictures}
+            if keys & self._added:
+                self.outcome.added.append(film.relpath.stem)
+            elif keys & self._updated:
+                self.outcome.updated.append(film.relpath.stem)
+            else:
+                self.outcome.unchanged.append(film.name)
 
     def _job(self, file: FoundFilm, *film_ids: str) -> storing.Job:
         return storing.Job(file, self.library.folder.absolute(), self._detector, film_ids)
@@ -216,7 +253,7 @@ class _Run:
         with closing(batch.run(function, jobs, *self._batch)) as results:
             for result in results:
                 file, report = result.item.file, result.value
-                self._readings.pop(file, None)
+                self._readings.pop(file, None)  # A file that fails counts for no film.
                 with self.outcome.surviving():
                     if result.error:
                         raise result.error
@@ -226,34 +263,3 @@ class _Run:
                         self._added.add(report.reading.content.pictures)
                     if report.is_updated:
                         self._updated.add(report.reading.content.pictures)
-
-
-class _Predecessors:
-    """The stored films that a new file may be a mended copy, a new encode or another edit of."""
-
-    def __init__(self, films: Sequence[StoredFilm]) -> None:
-        self._at_place: dict[Path, list[StoredFilm]] = defaultdict(list)
-        self._unchecked: dict[str, list[StoredFilm]] = defaultdict(list)
-        self._damaged: dict[str, list[StoredFilm]] = defaultdict(list)
-        for film in films:
-            if film.is_decoded:
-                self._at_place[_place(film.source)].append(film)
-                self._unchecked[_title(film.source)].append(film)
-
-    def of(self, path: Path) -> list[StoredFilm]:
-        """Those at its place, and damaged ones of its name: a finished download often moves."""
-        title = _title(path)
-        for film in self._unchecked.pop(title, ()):
-            with suppress(LibraryError):
-                self._damaged[title] += [film] if film.timeline.warnings else []
-        return self._at_place[_place(path)] + self._damaged[title]
-
-
-def _title(path: Path) -> str:
-    """`film` for film.mkv, and for film.mkv.part."""
-    stem = Path(path.stem)
-    return (stem.stem if stem.suffix.lower() in FILM_SUFFIXES else stem.name).casefold()
-
-
-def _place(path: Path) -> Path:
-    return files.real_path(path.parent) / _title(path)

@@ -10,6 +10,7 @@ import numpy as np
 from scenecol import files
 from scenecol.errors import FormatError, LibraryError, UsageError
 from scenecol.export import spreadsheet
+from scenecol.export.detect import MAX_LIST_BYTES
 from scenecol.export.listing import Listing
 from scenecol.export.lists import read_list
 from scenecol.export.ruler import Ruler
@@ -19,11 +20,15 @@ from scenecol.library.snapping import snap_to_cuts
 from scenecol.library.sources import film_in
 from scenecol.library.store import Library, Outcome
 from scenecol.media.find import FILM_SUFFIXES
+from scenecol.text import read_bytes
 from scenecol.timeline import Segmentation
 
 DESCRIPTIVE_ENDING = re.compile(r"[-._ ]+(scenes?|chapters?|labels?|breaks?|ads)$", re.IGNORECASE)
 # What an exported list's name has between the film's name and its extension.
 COMPLETE_ENDING, PARTIAL_ENDING = ".labels", ".partial-labels"
+# An exported list holds its film's id, as the film's name may pass to another film.
+ID_PREFIX = "scenecol-film:"
+EXPORTED_ID = re.compile(rf"{ID_PREFIX}([\w-]+)".encode())
 log = logging.getLogger("scenecol")
 
 
@@ -40,25 +45,32 @@ def import_labels(
     if film is not None and len(paths) > 1:
         raise UsageError("--film names one film. Give it with one file at a time.")
     films = store.films()
-    names, done = Names(films), set()
+    names, done = Names(films), dict[str, Labels]()
     for path in map(Path, paths):
         with outcome.surviving():
             target = _film_of(path, films, names) if film is None else store.film(film)
-            if target.id in done:
-                raise LibraryError(f"{path}: is the second file for {target.name}. Join the two.")
             labels = _read_labels(path, target.timeline, partial)
-            if force or (known := target.labels) is None:
+            if target.id in done:
+                if not _are_equal(labels, done[target.id]):
+                    raise LibraryError(
+                        f"{path}: is the second file for {target.name}. Join the two."
+                    )
+            elif force or (known := target.labels) is None:
                 target.set_labels(labels)
                 log.info(f"{target.name}: {labels.boundaries.sum()} of its cuts end a scene.")
                 outcome.updated.append(target.name)
-            elif known.partial == labels.partial and (known.boundaries == labels.boundaries).all():
+            elif _are_equal(labels, known):
                 outcome.unchanged.append(target.name)
             else:
                 raise LibraryError(
                     f"{path}: {target.name} has other labels. Use --force to replace them."
                 )
-            done.add(target.id)
+            done[target.id] = labels
     return outcome
+
+
+def _are_equal(one: Labels, other: Labels) -> bool:
+    return one.partial == other.partial and np.array_equal(one.boundaries, other.boundaries)
 
 
 def export_labels(library: str | Path, out: str | Path, force: bool = False) -> Outcome:
@@ -77,7 +89,10 @@ def export_labels(library: str | Path, out: str | Path, force: bool = False) -> 
 
 def _export(film: StoredFilm, labels: Labels, out: Path, force: bool, outcome: Outcome) -> None:
     scenes = film.timeline.with_scenes(np.flatnonzero(labels.boundaries).tolist())
-    data = spreadsheet.render(Listing(scenes)).encode()
+    header, *rows = spreadsheet.render(Listing(scenes)).splitlines()
+    film_id = film.identity.pictures or film.id
+    lines = [f"{header},film_id\n", *(f"{row},{ID_PREFIX}{film_id}\n" for row in rows)]
+    data = "".join(lines).encode()
     complete, partial = (out / f"{film.name}{end}.csv" for end in (COMPLETE_ENDING, PARTIAL_ENDING))
     path, other = (partial, complete) if labels.partial else (complete, partial)
     earlier = [file for file in (path, other) if file.exists()]
@@ -97,6 +112,8 @@ def _film_of(path: Path, films: Sequence[StoredFilm], names: Names) -> StoredFil
         raise FormatError(f"{path}: is not a file. Check the path.")
     if path.suffix.lower() in FILM_SUFFIXES and (film := film_in(path, films)):
         return film
+    if film := _exported_from(path, names):
+        return film
     exported = path.stem.removesuffix(PARTIAL_ENDING if _is_partial(path) else COMPLETE_ENDING)
     for name in (exported, path.stem, DESCRIPTIVE_ENDING.sub("", path.stem)):
         try:
@@ -105,6 +122,14 @@ def _film_of(path: Path, films: Sequence[StoredFilm], names: Names) -> StoredFil
         except LibraryError as error:
             raise LibraryError(f"{path}: needs --film, because {error}") from error
     raise LibraryError(f"{path}: no film in the library has this name. Name one with --film.")
+
+
+def _exported_from(path: Path, names: Names) -> StoredFilm | None:
+    if path.suffix.lower() != ".csv":
+        return None
+    found = EXPORTED_ID.search(read_bytes(path, MAX_LIST_BYTES))
+    films = names.fitting(found[1].decode()) if found else []
+    return films[0] if len(films) == 1 else None
 
 
 def _is_partial(path: Path) -> bool:

@@ -9,9 +9,10 @@ import numpy as np
 
 from scenecol import fingerprints, pipeline
 from scenecol.errors import FilmError, LibraryError
-from scenecol.library import likeness, succession
+from scenecol.library import likeness
 from scenecol.library.film import StoredFilm
 from scenecol.library.identity import Identity, Reading, read_film
+from scenecol.library.replacement import RELATED_SHARE, Transfer, can_replace
 from scenecol.library.sources import is_in_place
 from scenecol.library.store import Library
 from scenecol.material import KEYFRAMES_PER_SHOT, Material
@@ -19,6 +20,7 @@ from scenecol.media.find import FoundFilm
 from scenecol.media.reel import Reel
 from scenecol.shots.detector import Detector
 from scenecol.shots.listed import Listed
+from scenecol.timeline import Segmentation
 
 log = logging.getLogger("scenecol")
 
@@ -61,9 +63,7 @@ class _Source:
     def decode(self, detector: str | Detector) -> tuple[Material, Reel]:
         material, reel = pipeline.scan(self.film, detector)
         if self._size_and_date() != self._before:
-            raise FilmError(
-                f"{self.path}: changed while it was read. Ingest it when it is complete."
-            )
+            raise _changed(self.path)
         return material, reel
 
     def _size_and_date(self) -> tuple[int, int] | None:
@@ -71,6 +71,10 @@ class _Source:
             state = fingerprints.file_state(self.path)
             return state.size, state.modified_ns
         return None
+
+
+def _changed(path: Path) -> FilmError:
+    return FilmError(f"{path}: changed while it was read. Ingest it when it is complete.")
 
 
 def read(job: Job) -> Report:
@@ -85,6 +89,7 @@ def read_and_add(job: Job) -> Report:
 
 
 def add(job: Job) -> Report:
+    """Add the file's film, unless it turns out to be one of the job's stored films."""
     return _add(_Source(job))
 
 
@@ -94,24 +99,25 @@ def _add(source: _Source) -> Report:
         return source.report
     material, reel = source.decode(source.job.detector)
     others = [library.stored(other) for other in source.job.film_ids if other in library]
-    vacated = [old for old in others if old.source == source.path or not is_in_place(old)]
+    without_file = [old for old in others if old.source == source.path or not is_in_place(old)]
     for old in others:
         if old.identity.pictures == film_id:  # Looking at its own file has just shown that.
             return source.report
-        is_unidentified = old in vacated and old.identity.content is None
+        is_unidentified = old in without_file and old.identity.content is None
         if is_unidentified and _is_same(old, source, material, reel):
             _refresh(old, source, material)
             return source.report
 
-    heir = _inherit(source, material, reel, others, vacated)
-    material = replace(material, features=heir.features)
-    library.add(film_id, material, source.job.file.relpath, heir.labels, heir.identity)
-    for old in heir.replaced:
+    transfer = _plan_transfer(source, material.timeline, reel, others, without_file)
+    material = replace(material, features=transfer.features)
+    library.add(film_id, material, source.job.file.relpath, transfer.labels, transfer.identity)
+    for old in transfer.replaced:
         kept = library.retire(old)
         log.info(f"{source.path}: takes the place of {old.name}, whose folder is now {kept}.")
     for warning in material.timeline.warnings:
         log.warning(f"{source.path}: {warning}")
-    return replace(source.report, is_added=not heir.replaced, is_updated=bool(heir.replaced))
+    replaces = bool(transfer.replaced)
+    return replace(source.report, is_added=not replaces, is_updated=replaces)
 
 
 def _is_same(old: StoredFilm, source: _Source, material: Material, reel: Reel) -> bool:
@@ -127,29 +133,30 @@ def _is_same(old: StoredFilm, source: _Source, material: Material, reel: Reel) -
         return has_same_samples or (is_as_long and old.shot_count == len(timeline.shots) > 1)
 
 
-def _inherit(
+def _plan_transfer(
     source: _Source,
-    material: Material,
+    timeline: Segmentation,
     reel: Reel,
     others: list[StoredFilm],
-    vacated: list[StoredFilm],
-) -> succession.Inheritance:
-    heir, timeline = succession.Inheritance(source.identity), material.timeline
+    replaceable: list[StoredFilm],
+) -> Transfer:
+    """Compare the new film with each of the `others`, the longest first."""
+    transfer = Transfer(source.identity)
     if not others:
-        return heir
+        return transfer
     stills = likeness.Stills.of_reel(reel, timeline)
     for old in sorted(others, key=lambda old: -old.duration):
         try:
             keyframes = likeness.Stills.of_stored(old)
             found = likeness.overlap(keyframes, stills)
-            may_go = old in vacated and not (heir.labels and old.labels)
-            if may_go and succession.can_succeed(old, timeline, found):
-                heir.succeed(old, timeline, found)
+            would_lose_labels = transfer.labels and old.labels
+            if old in replaceable and not would_lose_labels and can_replace(old, timeline, found):
+                transfer.take_place_of(old, timeline, found)
                 continue
         except LibraryError as error:
             log.warning(f"{source.path}: cannot take the place of {old.name}. {error}")
             continue
-        is_related = found.shared >= succession.RELATED_SHARE
+        is_related = found.shared >= RELATED_SHARE
         is_too_short_to_tell = timeline.duration < keyframes.times[:KEYFRAMES_PER_SHOT].max()
         if timeline.warnings and old.source == source.path and (is_related or is_too_short_to_tell):
             raise FilmError(
@@ -157,8 +164,8 @@ def _inherit(
                 "was. Copy the file again, or rename it to add it as it is."
             )
         if is_related:
-            heir.relate(old)
-    return heir
+            transfer.share_split_with(old)
+    return transfer
 
 
 def refresh(job: Job) -> Report:
@@ -166,7 +173,7 @@ def refresh(job: Job) -> Report:
     source = _Source(job)
     film = source.library.stored(*job.film_ids)
     if film.identity.pictures not in (None, source.reading.content.pictures):
-        raise FilmError(f"{source.path}: changed while it was read. Ingest it when it is complete.")
+        raise _changed(source.path)
     return replace(source.report, is_updated=_refresh(film, source))
 
 

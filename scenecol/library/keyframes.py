@@ -1,5 +1,6 @@
 """Where a stored film's JPEGs lie: end to end in one file, or loose in a folder of MovieNet's."""
 
+import io
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +9,9 @@ from numpy.typing import NDArray
 
 from scenecol.errors import LibraryError
 from scenecol.material import KEYFRAMES_PER_SHOT, Keyframes
+
+JPEG_START, JPEG_END = b"\xff\xd8", b"\xff\xd9"
+JPEG_TABLES = (b"\xff\xdb", b"\xff\xc4")  # For quantisation, and for Huffman codes.
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,18 @@ def pack(keyframes: Keyframes, shot_count: int, path: Path) -> NDArray[np.int64]
     return spans
 
 
+def is_whole(jpeg: bytes) -> bool:
+    """Whether a JPEG that we wrote still has its headers and its end. It is not decoded."""
+    from PIL import Image
+
+    try:
+        Image.open(io.BytesIO(jpeg), formats=["JPEG"])
+    except (OSError, Image.DecompressionBombError):
+        return False
+    # The reader of headers passes over zeros, and so over a table that they have replaced.
+    return jpeg.endswith(JPEG_END) and all(marker in jpeg for marker in JPEG_TABLES)
+
+
 def _read(path: Path, offset: int = 0, size: int = -1) -> bytes:
     remedy = "Restore it, or ingest or import the film again."
     try:
@@ -56,6 +72,6 @@ def _read(path: Path, offset: int = 0, size: int = -1) -> bytes:
             data = file.read(size)
     except OSError as error:
         raise LibraryError(f"{path}: cannot be read ({error.strerror}). {remedy}") from error
-    if len(data) < size or not data.startswith(b"\xff\xd8"):
+    if len(data) < size or not data.startswith(JPEG_START):
         raise LibraryError(f"{path}: no longer holds the keyframes that it did. {remedy}")
     return data

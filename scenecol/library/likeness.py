@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,15 +22,21 @@ THUMBNAIL_SIZE = (16, 9)
 # Left, top, right and bottom, as shares. The edges are left out, as traces of bars may be there.
 INNER_BOX = np.array([0.05, 0.05, 0.95, 0.95])
 # Distances are mean squared differences, as a share of the two pictures' own contrast.
-# They are between frames up to half a second apart, neighbouring frames, and one frame's JPEGs.
-ALIKE, CLOSE, IDENTICAL = 0.15, 0.05, 0.0002
+# These allow for frames up to half a second apart, and for neighbouring frames.
+ALIKE, CLOSE = 0.15, 0.05
 # Levels squared. Flatter pictures, such as black ones, are found in any film.
 MIN_CONTRAST = 25.0
 # Two encodes of a film do not take their keyframes from quite the same frames.
 NEARLY_ALL = 0.9
 SLACK_SECONDS = 0.5
-PAIRS_AT_ONCE = 2**23
+# A still shows a keyframe's very moment if it is this much nearer than the shot's other keyframes.
+SAME_MOMENT_RATIO = 0.25
+# Of the shots that look alike, this share must show the very same moments.
+SAME_RECORDING_SHARE = 1 / 3
+PAIRS_AT_ONCE = 2**22
 KEYFRAME_PLACES = np.arange(1, KEYFRAMES_PER_SHOT + 1) / (KEYFRAMES_PER_SHOT + 1)
+
+Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -44,17 +50,20 @@ class Stills:
     @classmethod
     def of_reel(cls, reel: "Reel", timeline: Segmentation) -> Self:
         from scenecol.media.keyframes import bar_free_box
+        from scenecol.media.pictures import to_jpeg
 
-        numbers = reel.stills.numbers
-        # Another edit of the film may have shown no bars, and its keyframes are then whole.
-        boxes = {bar_free_box(reel), (0, 0, *reel.still(numbers[0]).size)}
-        levels = _thumbnails(reel.still(number).crop(box) for box in boxes for number in numbers)
-        return cls(timeline, levels, np.tile(reel.film.times[numbers], len(boxes)))
+        numbers, box = reel.stills.numbers, bar_free_box(reel)
+        # Another edit of the film may have shown no bars, so the whole stills are always there.
+        versions = [_thumbnails(reel.stills[number] for number in numbers)]
+        if box[:2] != (0, 0):
+            versions.append(_thumbnails(to_jpeg(reel.still(n).crop(box)) for n in numbers))
+        times = np.tile(reel.film.times[numbers], len(versions))
+        return cls(timeline, np.concatenate(versions), times)
 
     @classmethod
     def of_keyframes(cls, keyframes: Keyframes, timeline: Segmentation) -> Self:
         places = np.ndindex(len(timeline.shots), KEYFRAMES_PER_SHOT)
-        levels = _thumbnails(Image.open(io.BytesIO(keyframes.jpeg(*place))) for place in places)
+        levels = _thumbnails(keyframes.jpeg(*place) for place in places)
         edges = np.array(timeline.shot_times)
         times = edges[:-1, None] + np.diff(edges)[:, None] * KEYFRAME_PLACES
         return cls(timeline, levels, times.ravel())
@@ -71,10 +80,11 @@ class Stills:
             ) from error
 
 
-def _thumbnails(pictures: Iterable[Image.Image]) -> NDArray[np.float32]:
+def _thumbnails(jpegs: Iterable[bytes]) -> NDArray[np.float32]:
     rows = []
     with progress.task("Comparing films") as advance:
-        for picture in pictures:
+        for jpeg in jpegs:
+            picture = Image.open(io.BytesIO(jpeg))
             box = tuple(INNER_BOX * np.tile(picture.size, 2))
             small = picture.convert("RGB").resize(THUMBNAIL_SIZE, Image.Resampling.BOX, box)
             rows.append(np.asarray(small).ravel())
@@ -87,14 +97,42 @@ def _contrast(levels: NDArray[np.float32]) -> NDArray[np.float32]:
     return levels.reshape(len(levels), -1, 3).var(axis=1).mean(axis=1)
 
 
+def _by_shot(values: NDArray[Any]) -> NDArray[Any]:
+    """From (keyframes, ...) to (shots, KEYFRAMES_PER_SHOT, ...)."""
+    return values.reshape(-1, KEYFRAMES_PER_SHOT, *values.shape[1:])
+
+
+def _is_same_recording(old: Stills, new: Stills, matches: NDArray[np.intp], alike: Mask) -> bool:
+    """Whether the keyframes of `old` that are `alike` in `new` do more than look alike.
+
+    A fixed camera's recordings look alike too. So a shot must have the very same picture, or move
+    in the same way. `matches` gives the new still that is nearest to each old keyframe.
+    """
+    keyframes, matched = _by_shot(old.levels), _by_shot(new.levels[matches])
+    exact = {still.tobytes() for still in new.levels}
+    is_equal = _by_shot(np.array([keyframe.tobytes() in exact for keyframe in old.levels]))
+
+    # Each keyframe is compared with the shot's next one, and the last with the first.
+    movement = np.square(keyframes - np.roll(keyframes, -1, axis=1)).mean(axis=2)
+    errors = np.square(keyframes - matched).mean(axis=2)
+    errors = np.maximum(errors, np.roll(errors, -1, axis=1))
+    delays = _by_shot(new.times[matches] - old.times)
+    keeps_pace = np.abs(delays - np.roll(delays, -1, axis=1)) <= 2 * SLACK_SECONDS
+    moves_alike = keeps_pace & (errors < SAME_MOMENT_RATIO * movement)
+
+    is_certain = (is_equal | moves_alike).any(axis=1)
+    shots = _by_shot(alike).any(axis=1)
+    return bool(shots.any() and np.mean(is_certain, where=shots) >= SAME_RECORDING_SHARE)
+
+
 def are_same_shots(stored: Stills, other: Stills) -> bool:
-    """Whether two sets of keyframes, taken from the same spans, show the same."""
+    """Whether two sets of keyframes, taken from the same spans, show the same recording."""
     scale = _contrast(stored.levels) + _contrast(other.levels) + MIN_CONTRAST
     distances = np.square(stored.levels - other.levels).mean(axis=1) / scale
-    if len(stored.timeline.shots) == 1:  # A fixed camera's recordings all look alike.
-        return bool((distances < IDENTICAL).all())
-    shots_alike = (distances < CLOSE).reshape(-1, KEYFRAMES_PER_SHOT).any(axis=1)
-    return bool(shots_alike.mean() >= NEARLY_ALL)
+    is_close = distances < CLOSE
+    if _by_shot(is_close).any(axis=1).mean() < NEARLY_ALL:
+        return False
+    return _is_same_recording(stored, other, np.arange(len(other.levels)), is_close)
 
 
 def shows(stored: StoredFilm, reel: "Reel") -> bool:
@@ -128,39 +166,43 @@ def overlap(old: Stills, new: Stills) -> Overlap:
     new_starts = np.array(new.timeline.shot_times[:-1])
     start_of_still = new_starts[new_starts.searchsorted(new.times, "right") - 1]
     longest_delay = max(new.timeline.duration - old.timeline.duration, 0) + SLACK_SECONDS
-    has_detail = (_contrast(old.levels) > MIN_CONTRAST).reshape(-1, KEYFRAMES_PER_SHOT)
-    shared_seconds, kept_seconds, delay, delays = 0.0, 0.0, 0.0, []
-    for shot, is_alike, counts in zip(
-        old.timeline.shots, _alike(old, new), has_detail, strict=True
-    ):
-        is_found = is_alike.any(axis=1) & counts
-        shared_seconds += shot.duration * is_found.mean()
-
-        matches = is_alike.any(axis=0)
-        options = start_of_still[matches] - shot.start
+    is_found, is_kept, matches, delays, delay = [], [], [], [], 0.0
+    for shot, (is_alike, nearest) in zip(old.timeline.shots, _compare(old, new), strict=True):
+        # A shot that keeps its own cut may come later. Of such places, the likeliest moves least.
+        similar = is_alike.any(axis=0)
+        options = start_of_still[similar] - shot.start
         options = options[(options > -SLACK_SECONDS) & (options < longest_delay)]
         if len(options):
             delay = options[np.abs(options - delay).argmin()]
-        times = new.times[matches] - delay
-        if len(options) or ((times >= shot.start) & (times < shot.end)).any():
-            kept_seconds += shot.duration
+        times = new.times[similar] - delay
+        is_kept.append(len(options) > 0 or ((times >= shot.start) & (times < shot.end)).any())
+        is_found.append(is_alike.any(axis=1))
+        matches.append(nearest)
         delays.append(delay)
+
+    found = np.concatenate(is_found)
+    found_in_detail = found & (_contrast(old.levels) > MIN_CONTRAST)
+    evidence = found_in_detail if found_in_detail.any() else found
+    if not _is_same_recording(old, new, np.concatenate(matches), evidence):
+        return Overlap(0, 0, np.array(delays))
+    lengths = np.diff(old.timeline.shot_times)
     shorter = min(old.timeline.duration, new.timeline.duration)
+    shared_seconds = np.dot(lengths, _by_shot(found_in_detail).mean(axis=1))
+    kept_seconds = lengths[np.array(is_kept)].sum()
     return Overlap(shared_seconds / shorter, kept_seconds / old.timeline.duration, np.array(delays))
 
 
-def _alike(old: Stills, new: Stills) -> Iterator[NDArray[np.bool_]]:
-    """For each old shot, (keyframes, new stills): which look alike."""
-    # The squared difference is expanded, so that one matrix product compares many pairs.
-    old_part, new_part = (
-        np.square(stills.levels).mean(axis=1) - ALIKE * _contrast(stills.levels)
-        for stills in (old, new)
-    )
+def _compare(old: Stills, new: Stills) -> Iterator[tuple[Mask, NDArray[np.intp]]]:
+    """For each old shot: (keyframes, new stills) which look alike, and (keyframes,) the nearest."""
+    old_contrast, new_contrast = _contrast(old.levels), _contrast(new.levels)
+    old_power, new_power = (np.square(stills.levels).mean(axis=1) for stills in (old, new))
     step = KEYFRAMES_PER_SHOT * max(PAIRS_AT_ONCE // (KEYFRAMES_PER_SHOT * len(new.levels)), 1)
     with progress.task("Comparing films", len(old.levels)) as advance:
         for start in range(0, len(old.levels), step):
             rows = slice(start, start + step)
+            # The squared difference is expanded, so that one matrix product compares many pairs.
             products = old.levels[rows] @ new.levels.T / new.levels.shape[1]
-            is_alike = old_part[rows, None] + new_part - 2 * products < ALIKE * MIN_CONTRAST
-            yield from is_alike.reshape(-1, KEYFRAMES_PER_SHOT, len(new.levels))
+            distances = old_power[rows, None] + new_power - 2 * products
+            is_alike = distances < ALIKE * (old_contrast[rows, None] + new_contrast + MIN_CONTRAST)
+            yield from zip(_by_shot(is_alike), _by_shot(distances.argmin(axis=1)), strict=True)
             advance(len(is_alike))

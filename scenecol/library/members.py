@@ -9,22 +9,22 @@ from scenecol.library.names import Names
 DISJOINT_SPLITS = ("train", "val", "test")
 
 
-def families(films: Sequence[StoredFilm]) -> list[list[StoredFilm]]:
+def group_by_footage(films: Sequence[StoredFilm]) -> list[list[StoredFilm]]:
     """Group the films that hold the same footage."""
-    leaders: dict[str, str] = {}
+    parents: dict[str, str] = {}  # Ids that one film bears are joined into a tree.
 
-    def leader(key: str) -> str:
-        while key in leaders:
-            key = leaders[key]
+    def root(key: str) -> str:
+        while key in parents:
+            key = parents[key]
         return key
 
     for film in films:
         for key in (*film.ids, film.identity.pictures or film.id):
-            if leader(key) != leader(film.id):
-                leaders[leader(film.id)] = leader(key)
+            if root(key) != root(film.id):
+                parents[root(film.id)] = root(key)
     groups: dict[str, list[StoredFilm]] = {}
     for film in films:
-        groups.setdefault(leader(film.id), []).append(film)
+        groups.setdefault(root(film.id), []).append(film)
     return list(groups.values())
 
 
@@ -39,15 +39,16 @@ def resolve(
     names = Names(films)
     members = {split: names.resolve(listed) for split, listed in splits.items()}
     as_listed = {split: set(splits[split]) for split in DISJOINT_SPLITS if split in splits}
-    for family in families(films):
-        ids = {film.id for film in family}
+    for group in group_by_footage(films):
+        ids = {film.id for film in group}
         claims = [split for split in as_listed if ids & members[split]]
         if not claims:
             continue
-        kept = ([split for split in claims if ids & as_listed[split]] or claims)[-1]
+        claims_by_id = [split for split in claims if ids & as_listed[split]]
+        kept = (claims_by_id or claims)[-1]
         for split in claims:
             members[split] -= ids
         members[kept] |= ids
         if len(claims) > 1:
-            warn(f"{family[0].name}: is listed in {' and '.join(claims)}. It is only in {kept}.")
+            warn(f"{group[0].name}: is listed in {' and '.join(claims)}. It is only in {kept}.")
     return {split: sorted(found) for split, found in members.items()}

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from scenecol.errors import LibraryError
 from scenecol.library.film import StoredFilm
@@ -30,23 +31,34 @@ def _name_with(film: StoredFilm, film_id: str) -> str:
     return f"{film.relpath.stem}-{film_id[:ID_DIGITS_IN_NAME]}"
 
 
+def _aliases(film: StoredFilm) -> list[list[str]]:
+    """The film's names in ranks, from the most exact."""
+    relpath, source = film.relpath, film.source
+    listed = [film.id, film.name]
+    of_file = [relpath.name, relpath.stem, *map(str, [source, relpath, relpath.with_suffix("")])]
+    ids = [film.id, *film.identity.former_ids]
+    looser = [*ids, *(_name_with(film, film_id) for film_id in ids), *_endings(source)]
+    looser += filter(None, [film.identity.pictures])  # A film of release 0.1 has another id.
+    of_copies = []
+    for copy in map(Path, film.identity.readings.keys() - {str(source)}):
+        of_copies += [str(copy), copy.name, copy.stem, *_endings(copy)]
+    if film.is_displaced:
+        return [listed, [], looser + of_file, of_copies]
+    return [listed, of_file, looser, of_copies]
+
+
+def _endings(path: Path) -> list[str]:
+    """b/c.mkv and a/b/c.mkv for /a/b/c.mkv."""
+    return ["/".join(path.parts[at:]) for at in range(1, len(path.parts) - 1)]
+
+
 class Names:
     """A name fits the films that it names most exactly."""
 
     def __init__(self, films: Sequence[StoredFilm]) -> None:
-        # From the most exact: an id or a listed name, then a file, then what is left.
-        self._ranks: list[dict[str, list[StoredFilm]]] = [{}, {}, {}]
+        self._ranks: list[dict[str, list[StoredFilm]]] = [{}, {}, {}, {}]
         for film in films:
-            relpath, source = film.relpath, film.source
-            paths = [source, relpath, relpath.with_suffix("")]
-            of_file = [relpath.name, relpath.stem, *map(str, paths)]
-            ids = [film.id, *film.identity.former_ids]
-            looser = [*ids, *(_name_with(film, film_id) for film_id in ids)]
-            looser += ["/".join(source.parts[at:]) for at in range(1, len(source.parts) - 1)]
-            if film.is_displaced:
-                of_file, looser = [], looser + of_file
-            exact = [film.id, film.name]
-            for rank, aliases in zip(self._ranks, [exact, of_file, looser], strict=True):
+            for rank, aliases in zip(self._ranks, _aliases(film), strict=True):
                 for alias in set(map(folded, aliases)):
                     rank.setdefault(alias, []).append(film)
 
@@ -63,4 +75,7 @@ class Names:
 
     def resolve(self, names: Iterable[str]) -> set[str]:
         """The ids of the films that fit these names, and the names that fit none."""
-        return {member for name in names for member in [f.id for f in self.fitting(name)] or [name]}
+        members = set()
+        for name in names:
+            members.update([film.id for film in self.fitting(name)] or [name])
+        return members

@@ -10,7 +10,8 @@ import xxhash
 
 from scenecol import files, fingerprints
 from scenecol.errors import FormatError, OutputError
-from scenecol.library.parts import VERSION
+from scenecol.library.keyframes import is_whole
+from scenecol.library.parts import VERSION, damaged
 from scenecol.material import KEYFRAMES_PER_SHOT
 
 if TYPE_CHECKING:
@@ -83,5 +84,9 @@ class Revisions:
                 yield ascii([modality, values.shape]).encode()
                 yield np.ascontiguousarray(values)
         elif part == "keyframes" and (keyframes := film.keyframes):
+            are_ours = keyframes.path.parent == film.folder
             for shot, position in np.ndindex(film.shot_count, KEYFRAMES_PER_SHOT):
-                yield keyframes.jpeg(shot, position)
+                jpeg = keyframes.jpeg(shot, position)
+                if are_ours and not is_whole(jpeg):
+                    raise damaged(keyframes.path)
+                yield jpeg

@@ -67,6 +67,8 @@ def is_untouched(film: StoredFilm, path: Path, reading: Reading) -> bool:
     if state.size <= fingerprints.SAMPLED_BYTES:
         return True
     try:
+        if film.source.exists() and not film.source.samefile(path):
+            return False  # It may be an edit that the release took for a copy.
         stored_ns = (film.folder / "keyframes.bin").stat().st_mtime_ns
         return max(state.modified_ns, state.changed_ns) < stored_ns and not film.timeline.warnings
     except (OSError, LibraryError):

@@ -7,7 +7,7 @@ from itertools import combinations
 from pathlib import Path
 
 from scenecol.errors import FormatError, LibraryError
-from scenecol.library.members import DISJOINT_SPLITS, families
+from scenecol.library.members import DISJOINT_SPLITS, group_by_footage
 from scenecol.library.names import Names, folded
 from scenecol.library.split_files import read_splits
 from scenecol.library.store import Library
@@ -44,10 +44,10 @@ def set_splits(
 ) -> dict[str, int]:
     films = library.films()
     names, name_of = Names(films), {film.id: film.name for film in films}
-
-    relatives = {
-        film.id: [other.id for other in group] for group in families(films) for film in group
-    }
+    relatives: dict[str, list[str]] = {}
+    for group in group_by_footage(films):
+        ids = [film.id for film in group]
+        relatives |= dict.fromkeys(ids, ids)
 
     def resolved(split: str) -> list[str]:
         members = {film.id if (film := names.find(name)) else name for name in splits[split]}

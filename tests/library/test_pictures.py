@@ -8,10 +8,22 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from scenecol import Library, convert_chapters, import_labels, import_splits, ingest_films, pipeline
+from scenecol import (
+    Library,
+    convert_chapters,
+    export_labels,
+    fingerprints,
+    import_labels,
+    import_splits,
+    ingest_films,
+    pipeline,
+)
 from scenecol.errors import FilmError, FormatError
 from scenecol.library import Labels
+from scenecol.library.film import intact
+from scenecol.library.identity import read_film
 from scenecol.library.sources import check_source
+from tests.films import scenery, write_film
 from tests.libraries import edit_between_samples, large_film, settled, small_film
 
 pytestmark = pytest.mark.usefixtures("jobs")
@@ -140,6 +152,68 @@ def test_the_next_card_is_another_film(archive, jobs):
     assert archive.state()["movie"] == ([2.8], ["test"])
 
 
+def fixed_camera(path, seed, lengths=(75, 75, 75, 75), walks=True):
+    """Two cameras take turns on a set that never changes. Someone small wanders through it."""
+    random, pictures = np.random.default_rng(seed), []
+    for shot, length in enumerate(lengths):
+        place, view = random.integers(0, 80), scenery(shot % 2, 96, 54)
+        for _ in range(length):
+            place = np.clip(place + random.integers(-3, 4), 0, 88) if walks else 40
+            picture = view + random.normal(0, 2, (54, 96, 3))
+            picture[30:44, place : place + 6] = 40
+            pictures.append(picture.clip(0, 255).astype(np.uint8))
+    return write_film(path, pictures, options={"g": "10"})
+
+
+@pytest.mark.parametrize("first", ["whole", "cut short", "without digests"])
+@pytest.mark.parametrize(
+    ("lengths", "walks"), [((75,) * 4, False), ((75,) * 4, True), ((90, 80, 85, 75, 75), True)]
+)
+def test_a_fixed_camera_s_next_recording_is_another_film(tmp_path, first, lengths, walks):
+    archive = Archive(tmp_path)
+    data = fixed_camera(archive.path, 1, walks=walks).read_bytes()
+    if first == "cut short":
+        archive.path.write_bytes(data[: int(0.9 * len(data))])
+    archive.ingest()
+    archive.label("0:06\n")
+    old = archive.library.film("movie")
+    if first == "without digests":
+        (old.folder / "identity.json").unlink()
+    fixed_camera(archive.path, 2, lengths, walks)
+    assert archive.ingest().added == ["movie"]
+    assert archive.state() == {"movie": (None, []), f"movie-{old.id[:8]}": ([6.0], ["test"])}
+
+
+def test_a_master_that_makes_way_for_its_proxy_keeps_its_labels(archive):
+    master = archive.path.rename(archive.films / "master.mkv")
+    small_film(archive.path, crf="32")
+    assert archive.ingest().added == ["movie"]
+    assert archive.state() == {"master": ([2.8], ["test"]), "movie": (None, ["test"])}
+    assert archive.library.film("master").source == master
+
+
+def test_a_copy_s_name_is_a_name_of_the_film(archive, ffmpeg):
+    ffmpeg("-i", archive.path, "-c", "copy", archive.films / "spare.mp4")
+    archive.ingest()
+    labels = archive.write("spare.txt", "0:02.8\n")
+    assert import_labels(labels, archive.folder).unchanged == ["movie"]
+    both = archive.write("both.csv", "movie,test\nspare,train\n")
+    with pytest.raises(FormatError, match="movie in both train and test"):
+        import_splits(both, archive.folder)
+
+
+def test_exported_labels_return_to_their_pictures_not_to_their_name(archive):
+    old, lists = archive.library.film("movie"), archive.root / "lists"
+    export_labels(archive.folder, lists)
+    small_film(archive.path, seed=2)
+    archive.ingest()
+    export_labels(archive.folder, lists)
+    (old.folder / "labels.json").unlink()
+    assert len(paths := list(lists.iterdir())) == 2
+    assert not import_labels(paths, archive.folder).failures
+    assert archive.state() == {"movie": (None, []), f"movie-{old.id[:8]}": ([2.8], ["test"])}
+
+
 def test_another_sound_track_is_stored_in_place_of_the_old(archive):
     before = np.array(archive.library.film("movie").log_mel)
     small_film(archive.path, hertz=880)
@@ -243,6 +317,17 @@ def test_ingest_mends_a_damaged_file_and_keeps_the_labels(archive, names, damage
     assert all(path.read_bytes() == before[path] for path in before if path.stem != "identity")
 
 
+@pytest.mark.parametrize("span", [slice(4, 300), slice(-100, None)])
+def test_a_keyframe_that_is_damaged_inside_is_noticed_and_mended(archive, span):
+    path = archive.library.film("movie").folder / "keyframes.bin"
+    whole, data = path.read_bytes(), bytearray(path.read_bytes())
+    data[span] = bytes(len(data[span]))
+    path.write_bytes(data)
+    assert intact(archive.library.films()) == []
+    assert archive.ingest().updated == ["movie"]
+    assert path.read_bytes() == whole
+
+
 def test_a_damaged_film_blocks_no_other(archive, cli):
     small_film(archive.films / "other.mkv", seed=2)
     archive.ingest()
@@ -316,6 +401,18 @@ def test_the_next_card_takes_nothing_from_a_film_of_release_0_1(released):
     assert released.ingest().added == ["kept"]
     state = released.state()
     assert (state["kept"], state[f"kept-{old.id[:8]}"]) == ((None, []), ([1.8], ["train"]))
+
+
+def test_an_edit_that_release_0_1_took_for_a_copy_gets_no_labels(tmp_path):
+    archive = Archive(tmp_path)
+    original = large_film(archive.films / "original.y4m")
+    settled(edit_between_samples(Path(shutil.copy(original, archive.films / "edit.y4m"))))
+    material, labels = pipeline.extract(original), Labels(np.array([True]))
+    film_id = fingerprints.sampled_fingerprint(original)
+    Library.create(archive.folder).add(film_id, material, Path(original.name), labels)
+    assert archive.ingest().added == ["edit"]
+    assert archive.state() == {"edit": (None, []), "original": ([4.0], [])}
+    assert archive.library.film(film_id).identity.content == read_film(original)[1].content
 
 
 def test_excluded_files_are_not_ingested(archive):

@@ -1,4 +1,4 @@
-"""What becomes of a stored film when a new one resembles it: a mended copy, or another edit."""
+"""When a new film replaces a stored one, as a mended copy does, and what it then takes over."""
 
 import logging
 from dataclasses import dataclass, field, replace
@@ -9,11 +9,7 @@ from numpy.typing import NDArray
 
 from scenecol.library.film import Labels, StoredFilm
 from scenecol.library.identity import Identity
-from scenecol.library.likeness import (
-    NEARLY_ALL,
-    SLACK_SECONDS,
-    Overlap,
-)
+from scenecol.library.likeness import NEARLY_ALL, SLACK_SECONDS, Overlap
 from scenecol.library.snapping import FAR_SECONDS, snap_to_cuts
 from scenecol.timeline import Segmentation
 
@@ -25,7 +21,7 @@ log = logging.getLogger("scenecol")
 
 
 @dataclass
-class Inheritance:
+class Transfer:
     """What a new film takes over from the old ones that it replaces or is related to."""
 
     identity: Identity
@@ -33,11 +29,11 @@ class Inheritance:
     features: dict[str, NDArray[Any]] = field(default_factory=dict)
     replaced: list[StoredFilm] = field(default_factory=list)
 
-    def relate(self, old: StoredFilm) -> None:
+    def share_split_with(self, old: StoredFilm) -> None:
         related = {*self.identity.related_ids, *old.ids}
         self.identity = replace(self.identity, related_ids=tuple(sorted(related)))
 
-    def succeed(self, old: StoredFilm, new: Segmentation, found: Overlap) -> None:
+    def take_place_of(self, old: StoredFilm, new: Segmentation, found: Overlap) -> None:
         identity, theirs = self.identity, old.identity
         former = {*identity.former_ids, old.id, *theirs.former_ids}
         related = {*identity.related_ids, *theirs.related_ids}
@@ -53,7 +49,7 @@ class Inheritance:
         self.replaced.append(old)
 
 
-def can_succeed(old: StoredFilm, new: Segmentation, found: Overlap) -> bool:
+def can_replace(old: StoredFilm, new: Segmentation, found: Overlap) -> bool:
     """A film replaces one that it mends, or one that it shows whole if nothing is lost by that."""
     if new.duration < old.duration - FAR_SECONDS:
         return False
@@ -63,13 +59,7 @@ def can_succeed(old: StoredFilm, new: Segmentation, found: Overlap) -> bool:
         return False
     if _has_same_cuts(old, new, found):
         return True
-    if old.features:
-        return False
-    labels, new_cuts = old.labels, np.array(new.shot_times)
-    labelled = _moved_cuts(old, found)[labels.boundaries] if labels else np.zeros(0)
-    nearest = [np.abs(new_cuts - time).argmin() for time in labelled]
-    are_apart = len({0, *nearest, len(new.shots)}) == len(nearest) + 2
-    return are_apart and np.allclose(new_cuts[nearest], labelled, rtol=0, atol=SLACK_SECONDS)
+    return not old.features and _has_cut_for_each_label(old, new, found)
 
 
 def _moved_cuts(old: StoredFilm, found: Overlap) -> NDArray[np.float64]:
@@ -81,6 +71,16 @@ def _has_same_cuts(old: StoredFilm, new: Segmentation, found: Overlap) -> bool:
     return old.shot_count == len(new.shots) and np.allclose(
         _moved_cuts(old, found), new.shot_times[1:-1], rtol=0, atol=SLACK_SECONDS
     )
+
+
+def _has_cut_for_each_label(old: StoredFilm, new: Segmentation, found: Overlap) -> bool:
+    if (labels := old.labels) is None:
+        return True
+    times, edges = _moved_cuts(old, found)[labels.boundaries], np.array(new.shot_times)
+    nearest = [int(np.abs(edges - time).argmin()) for time in times]
+    start_and_end = {0, len(new.shots)}
+    has_cut_of_its_own = len(set(nearest) - start_and_end) == len(times)
+    return has_cut_of_its_own and np.allclose(edges[nearest], times, rtol=0, atol=SLACK_SECONDS)
 
 
 def _moved_labels(old: StoredFilm, new: Segmentation, found: Overlap) -> Labels | None:
