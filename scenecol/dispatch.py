@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from scenecol import export, files, progress
 from scenecol.errors import FilmError, FormatError, LibraryError, OutputError, UsageError
+from scenecol.export.listing import one_line
 from scenecol.library import Library, StoredFilm
 from scenecol.library.sources import check_source
 from scenecol.media.find import FoundFilm, find_films, is_excluded, is_off_limits
@@ -117,7 +118,10 @@ def inspect_shots(
         files.check_output(plot, job.force, filter(None, [job.film, truth]))
     has_outputs = (outputs.get("specs") or outputs.get("in_place") or not truth) and job.ready()
     if job.dry_run:
-        job.announce()
+        if has_outputs:
+            job.announce()
+        if plot:
+            print(one_line(f"{job.film}: would write {plot}"))
         return
     film = Film.open(job.film)
     expected = read_transitions(truth, Ruler(film.video, film.times)) if truth else []

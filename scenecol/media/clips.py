@@ -20,6 +20,7 @@ from scenecol.media.decode import frames_at
 from scenecol.media.film import Film
 from scenecol.media.inventory import Inventory
 from scenecol.media.output import create
+from scenecol.media.payloads import change_of_settings
 
 # A copied clip stays in these containers, whose codecs or edit lists Matroska may not take.
 KEPT_CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".wmv": "asf", ".flv": "flv"}
@@ -87,6 +88,8 @@ def copy_container(film: Film) -> tuple[str, str]:
 
 def copy(film: Film, cuts: Sequence[Cut], muxer: str) -> list[float]:
     """Start each file at the last keyframe up to its cut. Return how many seconds early that is."""
+    if lost := change_of_settings(film.path):  # A clip that starts after it could not be decoded.
+        raise clip_would_lose(film, lost)
     with Copier(film, for_clips=True) as copier, progress.task("Copying", len(cuts)) as advance:
         frames = copier.film.entry_frames
         entries = frames.searchsorted([cut.start_frame for cut in cuts], "right") - 1

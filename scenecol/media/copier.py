@@ -28,7 +28,7 @@ from scenecol.media.container import (
     read_packets,
 )
 from scenecol.media.film import Film
-from scenecol.media.inventory import SIDE_DATA_NAMES, colour_description
+from scenecol.media.inventory import colour_description, side_data_name
 from scenecol.media.output import MP4_MUXERS, create, with_region
 from scenecol.media.packets import NO_STAMP
 from scenecol.media.reader import PacketReader
@@ -253,7 +253,7 @@ def mp4_only_record(picture: av.VideoStream) -> str | None:
     """Name a record that FFmpeg leaves out of MOV, or writes in a form that few players read."""
     kinds = picture.codec_context.coded_side_data
     return next(
-        (SIDE_DATA_NAMES[kind] for kind in ("dovi_conf", "spherical") if kind in kinds), None
+        (side_data_name(kind) for kind in ("dovi_conf", "spherical") if kind in kinds), None
     )
 
 

@@ -21,7 +21,8 @@ from scenecol.media.chapters import (
 )
 from scenecol.media.container import is_mp4, open_container, picture_stream
 from scenecol.media.film import Film
-from scenecol.media.inventory import Inventory, Payload, missing_payload, read_payloads
+from scenecol.media.inventory import Inventory
+from scenecol.media.payloads import Payload, missing_payload, read_payloads
 from scenecol.media.remux import Remux
 from scenecol.media.splice import CannotSplice, Edit
 from scenecol.media.splice import matroska as matroska_splice

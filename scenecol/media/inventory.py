@@ -1,11 +1,10 @@
-"""List what a film holds, so that a copy can be checked against it."""
+"""List what a film's headers hold, so that a copy can be checked against them."""
 
 import re
-import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -14,15 +13,12 @@ from av.container import InputContainer
 from av.stream import Disposition, Stream
 from av.video.reformatter import ColorPrimaries, ColorRange, ColorTrc
 
-from scenecol import progress
-from scenecol.media import damage
 from scenecol.media.container import (
     codec_name,
     file_tags,
     is_mp4,
     is_rebuilt,
     open_container,
-    read_packets,
 )
 from scenecol.media.structure import Extra, Malformed, mapped, matroska, matroska_extras, mp4
 
@@ -33,12 +29,12 @@ Tags = list[tuple[str, str]]
 BOOKKEEPING = re.compile(
     r"(encoder.*|duration|bps|number_of_(frames|bytes)|_statistics_.*|source_id|stereo_mode"
     r"|major_brand|compatible_brands|minor_version|handler_name|vendor_id"
-    r"|gs(st|td|sd|pu|pm|hh)|wloc|loop|selo|allf|free|hnti|hinf)(-[a-z]{3})?",
+    r"|gs(st|td|sd|pu|pm|hh)|wloc|loop|selo|allf|free|hnti|hinf|(\[0\]){4})(-[a-z]{3})?",
     re.IGNORECASE,
 )
 # FFmpeg's kinds of side data that say how a track is packed, or that repeat its tags or stream.
 PACKING = {
-    *("cpb_properties", "mpegts_stream_id", "prft", "skip_samples", "new_extradata", "palette"),
+    *("cpb_properties", "mpegts_stream_id", "prft", "skip_samples", "palette"),
     *("replay_gain", "audio_service_type", "metadata_update", "strings_metadata"),
     "display_matrix",  # Its effect, the picture's rotation, is compared instead.
 }
@@ -50,6 +46,7 @@ SIDE_DATA_NAMES = {
     "mastering_display_metadata": "HDR mastering record",
     "content_light_level": "HDR light levels",
     "dynamic_hdr10_plus": "HDR10+ records",
+    "new_extradata": "change of codec settings midway",
     "matroska_block_additional": "transparency or other additions to its frames",
 }
 # The bytes of a record that a copy must repeat, where they are not all. The others hold
@@ -65,7 +62,6 @@ FLAT_PICTURE = bytes(4)  # the first field of a 3D record that says there is no 
 FIRST_INTERLACED_FIELD_ORDER = 2
 UNSPECIFIED_MATRIX = 2
 USUAL_LAYOUTS = re.compile(r"mono|stereo|5\.1|5\.1\(side\)|7\.1|\d+ channels")
-PROGRESS_BYTES = 10_000
 
 
 class Track(NamedTuple):
@@ -93,6 +89,7 @@ class Inventory:
             extras: list[Extra] = []
             with suppress(Malformed):  # What lies beyond damage cannot be kept, or missed.
                 if matroska.is_matroska(data):
+                    # FFmpeg reports only one of the tags that share a name.
                     reported = {value for _, value in tags + _track_tags(tracks)}
                     tags += [tag for tag in matroska_extras.tags(data) if tag[1] not in reported]
                     extras.extend(matroska_extras.extras(data))
@@ -147,7 +144,7 @@ def _traits(stream: Stream) -> Iterator[Extra]:
         return
     for kind, value in codec.coded_side_data.items():
         if kind not in PACKING and not (kind == "stereo_3d" and value.startswith(FLAT_PICTURE)):
-            yield Extra(_side_data_name(kind), value[COMPARED_BYTES.get(kind, slice(None))])
+            yield Extra(side_data_name(kind), value[COMPARED_BYTES.get(kind, slice(None))])
     if isinstance(codec, av.VideoCodecContext):
         if codec.field_order >= FIRST_INTERLACED_FIELD_ORDER:
             yield Extra("interlacing")
@@ -167,7 +164,7 @@ def colour_description(codec: av.VideoCodecContext) -> list[str]:
     return [*stated, "full colour range"] if codec.color_range == ColorRange.JPEG else stated
 
 
-def _side_data_name(kind: str) -> str:
+def side_data_name(kind: str) -> str:
     return SIDE_DATA_NAMES.get(kind, f"{kind.replace('_', ' ')} record")
 
 
@@ -205,43 +202,3 @@ def _values(text: str) -> set[str]:
 def _plain_name(name: str) -> str:
     """Without the language that FFmpeg appends, and spelled as Matroska would."""
     return re.sub("-[a-z]{3}$", "", name).upper().replace(" ", "_")
-
-
-@dataclass
-class Payload:
-    """One track's packets: how many, a checksum of their bytes, and their kinds of side data."""
-
-    count: int = 0
-    checksum: int = 0
-    side_data: set[str] = field(default_factory=set)
-    has_hole: bool = False
-
-
-def read_payloads(path: Path) -> list[Payload]:
-    payloads: defaultdict[int, Payload] = defaultdict(Payload)
-    with open_container(path) as container, progress.task("Verifying", container.size) as advance:
-        codecs = {s.index: codec_name(s) for s in container.streams if not is_rebuilt(s)}
-        for packet in read_packets(container, *(container.streams[index] for index in codecs)):
-            payload = payloads[packet.stream_index]
-            payload.count += 1
-            payload.checksum = zlib.crc32(packet, payload.checksum)
-            payload.side_data.update(side.data_type for side in packet.iter_sidedata())
-            payload.has_hole |= damage.has_hole(packet, codecs[packet.stream_index])
-            if packet.size > PROGRESS_BYTES:
-                advance(packet.size)
-    return list(payloads.values())
-
-
-def missing_payload(source: list[Payload], copy: list[Payload], exact: bool) -> str | None:
-    # A remux may rewrap H.264 and AAC, or regroup PCM: the first keeps counts, the second bytes.
-    spare = list(copy)
-    for payload in source:
-        same_bytes = [twin for twin in spare if twin.checksum == payload.checksum]
-        same_count = [twin for twin in spare if twin.count == payload.count and not exact]
-        twin = next(iter(same_bytes + same_count), None)
-        if twin is None:
-            return "content"
-        spare.remove(twin)
-        if lost := payload.side_data - twin.side_data - PACKING:
-            return _side_data_name(min(lost))
-    return None

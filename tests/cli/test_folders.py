@@ -61,6 +61,7 @@ def test_a_dry_run_lists_the_work_and_the_refusals_and_writes_nothing(command, c
 def test_a_dry_run_draws_no_plot_and_still_checks_a_list(cli):
     Path("late.txt").write_text("0:00 One\n9:00 Two\n")
     before = contents()
-    cli("shots", "media/take.mkv", "--plot", "a.png", "-o", "a.csv", "--dry-run")
+    run = cli("shots", "media/take.mkv", "--plot", "a.png", "-o", "a.csv", "--dry-run")
+    assert [line.split()[-1] for line in run.stdout.splitlines()] == ["a.csv", "a.png"]
     run = cli("chapters", "media/take.mkv", "late.txt", "--in-place", "--dry-run", status=1)
     assert "past the film's end" in run.stderr and contents() == before

@@ -9,7 +9,7 @@ from struct import pack
 import av
 import pytest
 
-from scenecol import convert_chapters, read_chapters
+from scenecol import convert_chapters, cut_clips, read_chapters
 from scenecol.errors import OutputError
 from scenecol.media.chapters import has_chapters
 from scenecol.media.structure.boxes import box
@@ -23,6 +23,7 @@ SPHERE = box(b"st3d", bytes(4), b"\1") + box(
     b"sv3d", box(b"svhd", bytes(5)), box(b"proj", box(b"prhd", bytes(16)), box(b"equi", bytes(20)))
 )
 TOP_FIELD_FIRST = 2
+FLV_HEADER_BYTES = 13
 TO_THE_PICTURE = [b"moov", b"trak", b"mdia", b"minf", b"stbl", b"stsd"]
 
 
@@ -219,11 +220,13 @@ def test_what_mkvmerge_writes_by_default_is_no_loss(film, mkvmerge, program):
     [
         (box(b"uuid", bytes(range(16)), b"<x:xmpmeta/>"), [], "MP4 box 'uuid'"),
         (b"a camera's own trailer", [], "data after the film's end"),
+        (bytes(12) + b"a camera's own trailer", [], "data after the film's end"),
+        (b"\x7f\0\0\0bare bytes", [b"moov", b"udta"], "tag bare"),
         (box(b"GPMF", b"DEVC\0\1"), [b"moov", b"udta"], "tag GPMF"),
         (box(b"elng", bytes(4), b"pt-BR\0"), [b"moov", b"trak", b"mdia"], "language pt-BR"),
         (box(b"gama", pack(">I", 144_179)), [*TO_THE_PICTURE, b"hev1"], "MP4 box 'gama'"),
     ],
-    ids=["xmp", "trailer", "telemetry", "language", "gamma"],
+    ids=["xmp", "trailer", "zeros first", "bare", "telemetry", "language", "gamma"],
 )
 def test_what_matroska_would_lose_of_mp4_is_named(new, parents, lost, hevc):
     film = with_box(hevc, new, *parents)
@@ -349,3 +352,24 @@ def test_a_stale_reference_to_chapters_costs_no_sound(film, ffmpeg):
     convert_chapters(stale, "two.txt", [], in_place=True, replace_chapters=True)
     with av.open(str(stale)) as result:
         assert [stream.type for stream in result.streams] == ["video", "audio", "data"]
+
+
+@pytest.mark.parametrize("second_size", ["64x36", "128x72"])
+def test_a_stream_that_changes_its_size_is_not_copied_unplayable(second_size, ffmpeg):
+    for name, size, start in [("a.flv", "64x36", 0), ("b.flv", second_size, 2)]:
+        source = "-f", "lavfi", "-i", f"testsrc2=s={size}:d=2"
+        ffmpeg(*source, "-c:v", "libx264", "-bf", 0, "-output_ts_offset", start, name)
+    film = Path("film.flv")
+    film.write_bytes(Path("a.flv").read_bytes() + Path("b.flv").read_bytes()[FLV_HEADER_BYTES:])
+    if second_size == "64x36":
+        name = "copy.mkv"
+    else:
+        name = "copy.mp4"
+        with pytest.raises(OutputError, match="change of codec settings"):
+            convert_chapters(film, "two.txt", "copy.mkv")
+        with pytest.raises(OutputError, match="change of codec settings"):
+            cut_clips(film, "clips", chapters="two.txt", copy=True)
+    convert_chapters(film, "two.txt", name)
+    with av.open(name) as copy:
+        sizes = [f"{frame.width}x{frame.height}" for frame in copy.decode(video=0)]
+    assert sizes == ["64x36"] * 50 + [second_size] * 50

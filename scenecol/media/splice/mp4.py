@@ -7,7 +7,7 @@ import numpy as np
 
 from scenecol.media.chapters import Chapters
 from scenecol.media.splice import CannotSplice, Edit, fragments
-from scenecol.media.structure import Bytes, mp4
+from scenecol.media.structure import Bytes, Malformed, mp4
 from scenecol.media.structure.boxes import HEADER_BYTES, box, find, join, split, without
 
 TICKS_PER_SECOND = 10_000
@@ -53,7 +53,7 @@ def _movie(old: bytes, chapters: Chapters, samples: list[bytes], samples_at: int
     kept, extensions, user_data = [], [], b""
     for kind, body in split(old):
         if kind == b"udta":
-            user_data += without(body, b"chpl")
+            user_data += body
         elif kind == b"mvhd":
             kept.append((kind, body[:-4] + pack(">I", new_id + 1)))
         elif kind == b"mvex":
@@ -64,9 +64,15 @@ def _movie(old: bytes, chapters: Chapters, samples: list[bytes], samples_at: int
             kept.append((kind, _referring(body, new_id)))
     time_scale = int.from_bytes(_after_dates(old, b"mvhd"))
     track = _chapter_track(chapters, samples, samples_at, new_id, time_scale)
-    return box(
-        b"moov", join(kept), track, join(extensions), box(b"udta", user_data, _nero(chapters))
-    )
+    user_data = _with_nero_list(user_data, chapters)
+    return box(b"moov", join(kept), track, join(extensions), box(b"udta", user_data))
+
+
+def _with_nero_list(user_data: bytes, chapters: Chapters) -> bytes:
+    try:
+        return without(user_data, b"chpl") + _nero(chapters)
+    except Malformed:  # Some cameras keep bare bytes here, after which no box would be found.
+        return user_data
 
 
 def _with_fragment_defaults(extension: bytes, track_id: int, replaced: set[bytes]) -> bytes:

@@ -59,8 +59,7 @@ def is_fragmented(data: Bytes) -> bool:
 
 def is_closed(data: Bytes) -> bool:
     """Say whether the file has all that its writer meant it to have."""
-    parts = _top_level(data)
-    rest = data[parts[-1].stop : parts[-1].stop + boxes.HEADER_BYTES]
+    parts, rest = _top_level(data)
     if rest[4:] in CONTENT or parts[-1].kind == bytes(4):  # cut short, or room set aside
         return False
     if not is_fragmented(data):
@@ -73,8 +72,7 @@ def is_closed(data: Bytes) -> bool:
 
 
 def extras(data: Bytes) -> Iterator[Extra]:
-    parts = _top_level(data)
-    rest = data[parts[-1].stop : parts[-1].stop + boxes.HEADER_BYTES]
+    parts, rest = _top_level(data)
     if len(rest) == boxes.HEADER_BYTES and rest[4:] not in CONTENT:
         yield Extra("data after the film's end")
     for part in parts:
@@ -84,14 +82,19 @@ def extras(data: Bytes) -> Iterator[Extra]:
     yield from _unread(b"moov", data[moov.body : moov.stop])
 
 
-def _top_level(data: Bytes) -> list[Part]:
-    """The boxes up to the first broken one. Some cameras append data that is in no box."""
+def _top_level(data: Bytes) -> tuple[list[Part], bytes]:
+    """The boxes up to the first broken one, and the header's worth of bytes that follows them.
+
+    Some cameras append data that is in no box.
+    """
     parts: list[Part] = []
     with suppress(Malformed):
         parts.extend(boxes.parts(data))
+    if parts and parts[-1].kind == bytes(4) and any(data[-boxes.HEADER_BYTES :]):
+        parts.pop()  # Such data may start with zeros, and so look like empty room.
     if not parts:
         raise Malformed
-    return parts
+    return parts, data[parts[-1].stop : parts[-1].stop + boxes.HEADER_BYTES]
 
 
 def _indexed_until(data: Bytes, index: Part) -> int:
