@@ -158,7 +158,9 @@ def _plan_transfer(
             continue
         is_related = found.shared >= RELATED_SHARE
         is_too_short_to_tell = timeline.duration < keyframes.times[:KEYFRAMES_PER_SHOT].max()
-        if timeline.warnings and old.source == source.path and (is_related or is_too_short_to_tell):
+        # A copy that was given its whole size at once may hold very little of the film.
+        may_be_its_copy = is_related or found.kept > 0 or is_too_short_to_tell
+        if timeline.warnings and old.source == source.path and may_be_its_copy:
             raise FilmError(
                 f"{source.path}: is damaged or cut short, so the library keeps {old.name} as it "
                 "was. Copy the file again, or rename it to add it as it is."

@@ -137,6 +137,17 @@ def test_a_failed_copy_retires_nothing(archive, share):
     check_whole(archive)
 
 
+@pytest.mark.parametrize("share", [0.2, 0.3])
+def test_a_failed_copy_of_full_size_is_no_new_film(archive, ffmpeg, share):
+    remux = archive.root / "new.mp4"
+    archive.replace(ffmpeg("-i", archive.path, "-c", "copy", "-movflags", "faststart", remux))
+    archive.ingest()
+    whole = archive.path.read_bytes()
+    archive.path.write_bytes(whole[: int(share * len(whole))].ljust(len(whole), b"\0"))
+    archive.ingest(failures=1)
+    assert archive.state() == {"movie": ([2.8], ["test"])}
+
+
 def test_the_next_card_is_another_film(archive, jobs):
     old, first_card = archive.library.film("movie"), archive.path.read_bytes()
     archive.library.set_splits({"test": ["movie.mkv"]})  # As if imported before the film came.
