@@ -83,7 +83,7 @@ def cli():
 
     def run(*arguments, status=0, **popen):
         command = [Path(sys.executable).with_name("scenecol"), *map(str, arguments)]
-        result = subprocess.run(command, capture_output=True, text=True, **popen)
+        result = subprocess.run(command, capture_output=True, encoding="utf-8", **popen)
         assert result.returncode == status, result.stderr
         assert "Traceback" not in result.stderr
         return result

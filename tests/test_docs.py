@@ -10,13 +10,16 @@ from pathlib import Path
 import pytest
 
 from tests.films import film_of_shots
+from tests.platforms import posix_only
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+    return re.findall(
+        rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE
+    )
 
 
 @pytest.fixture(scope="module")
@@ -29,6 +32,7 @@ def films(tmp_path_factory):
     return folder
 
 
+@posix_only
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if blocks(p, "sh") or blocks(p, "python")], ids=lambda p: p.name
 )
@@ -48,6 +52,6 @@ def test_the_examples_run(page, films, tmp_path):
 
 
 def test_links_lead_somewhere_and_the_readme_lists_every_page():
-    links = {page: re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text()) for page in PAGES}
+    links = {page: re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text("utf-8")) for page in PAGES}
     assert not [link for page in PAGES for link in links[page] if not (page.parent / link).exists()]
     assert set(PAGES[1:]) <= {ROOT / link for link in links[PAGES[0]]}

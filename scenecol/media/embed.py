@@ -58,6 +58,8 @@ class Embedding:
         # A program that holds a complete film open, as a seeder does, can spoil no copy of it.
         self._must_be_idle = self.in_place or not self._is_closed
         self._refuse_if_changing()
+        if not self.in_place and self.destination.exists() and self.destination.stat().st_size:
+            _refuse_if_open(self.destination)  # An empty one is only a caller's temporary file.
         if chapters_control_playback(source):
             raise OutputError(
                 f"{source}: its chapters are ordered, so they decide what is played and are not "
@@ -103,12 +105,10 @@ class Embedding:
                 os.utime(partial, ns=(self._status.st_atime_ns, self._status.st_mtime_ns))
 
     def _refuse_if_changing(self) -> None:
-        is_open = self._must_be_idle and unfinished.is_open_for_writing(self.source)
-        if is_open or file_state(self.source) != self._state:
-            raise FilmError(
-                f"{self.source}: is still changing, as an unfinished recording or download does. "
-                "Run again when the program that writes it has closed it."
-            )
+        if self._must_be_idle:
+            _refuse_if_open(self.source)
+        if file_state(self.source) != self._state:
+            raise _changing_error(self.source)
 
     def _refuse_unless_spliceable(self) -> None:
         if self._container() is None:
@@ -190,6 +190,18 @@ class Embedding:
         if self._remux and self._remux.film.warnings:
             return None  # The muxer drops damaged packets, and the user has been told of them.
         return missing_payload(self._payloads, read_payloads(copy), exact=not self._remux)
+
+
+def _refuse_if_open(film: Path) -> None:
+    if unfinished.is_open_for_writing(film):
+        raise _changing_error(film)
+
+
+def _changing_error(film: Path) -> FilmError:
+    return FilmError(
+        f"{film}: is still changing, as an unfinished recording or download does. "
+        "Run again when the program that writes it has closed it."
+    )
 
 
 def damaged_error(film: Path) -> OutputError:

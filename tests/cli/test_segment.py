@@ -2,7 +2,6 @@
 
 import json
 import os
-import resource
 import shutil
 import signal
 import subprocess
@@ -15,6 +14,7 @@ from PIL import Image
 
 import scenecol
 from scenecol.cli.main import COMMANDS, load_command
+from tests.platforms import linux_only, posix_only
 
 SCENECOL = Path(sys.executable).with_name("scenecol")
 
@@ -69,7 +69,7 @@ def test_one_bad_film_stops_no_other(film, cli, tmp_path):
         (["missing.mkv"], 1, "missing.mkv: no such file"),
         (["FILM", "--model", "."], 1, "is not a model"),
         (["FILM", "--shots", "missing.txt"], 1, "missing.txt: no such file"),
-        (["FILM", "-o", "/proc/chapters.xml"], 1, "cannot be written"),
+        pytest.param(["FILM", "-o", "/proc/a.xml"], 1, "cannot be written", marks=linux_only),
         (["FILM", "--detector", "magic"], 2, "no detector 'magic'"),
         (["FILM", "--count", "3", "--threshold", "0.5"], 2, "contradict"),
         (["FILM", "--quick", "--detector", "pixel"], 2, "Give one"),
@@ -87,7 +87,10 @@ def test_without_a_network_one_line_says_how_to_supply_the_backbone(film, cli, t
     assert "SCENECOL_BACKBONES" in run.stderr and run.stderr.count("\n") == 1 and not run.stdout
 
 
+@posix_only
 def test_a_full_disk_is_named(film, cli):
+    import resource
+
     def no_room():
         resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
 
@@ -95,6 +98,7 @@ def test_a_full_disk_is_named(film, cli):
     assert "has no room" in run.stderr and run.stderr.count("\n") == 1
 
 
+@posix_only
 def test_a_closed_pipe_ends_quietly(film):
     reader, writer = os.pipe()
     os.close(reader)
@@ -103,6 +107,7 @@ def test_a_closed_pipe_ends_quietly(film):
     assert (run.returncode, run.stderr) == (1, b"")
 
 
+@linux_only
 def test_ctrl_c_stops_the_work_and_leaves_nothing(film, ffmpeg, tmp_path):
     long = ffmpeg("-stream_loop", 200, "-i", film, "-c", "copy", tmp_path / "long.mkv")
     command = [SCENECOL, "segment", long, "-o", tmp_path / "out.json"]
@@ -140,6 +145,8 @@ def test_the_shell_completes_commands_and_detectors(cli):
 
 def test_the_doctor_finds_a_sound_installation_sound_and_names_faults(cli, tmp_path):
     assert "FAULT" not in cli("doctor").stdout
-    broken = {"HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1", "SCENECOL_CACHE": "/proc/x"}
+    (no_folder := tmp_path / "file").touch()
+    broken = {"HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"}
+    broken["SCENECOL_CACHE"] = str(no_folder)
     lines = cli("doctor", status=1, env=os.environ | broken).stdout.splitlines()
     assert [line.split()[1] for line in lines if "FAULT" in line] == ["cache", "model", "tagger"]

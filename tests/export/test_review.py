@@ -1,4 +1,5 @@
 import json
+import os
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
@@ -19,7 +20,8 @@ from tests.films import film_of_shots, scenery
 @pytest.fixture(scope="module")
 def result(tmp_path_factory):
     """Five shots of 10 s, in three scenes."""
-    path = tmp_path_factory.mktemp("review") / "a #1 & <b>?.mp4"
+    name = "a #1 & b.mp4" if os.name == "nt" else "a #1 & <b>?.mp4"
+    path = tmp_path_factory.mktemp("review") / name
     film_of_shots(path, [20] * 5, sound=False, rate=Fraction(2))
     film = shots_at([20, 40, 60, 80], 100, 2, path, scores=(0.9, 0.1, 0.45, 0.7))
     return film.select(Selection())

@@ -285,6 +285,14 @@ def test_a_film_under_another_extension_keeps_its_container(source, name, ffmpeg
     assert has_chapters(Path(name))
 
 
+def test_items_that_are_found_by_file_position_are_not_moved(hevc):
+    film = with_box(hevc, box(b"meta", bytes(4), box(b"iloc", bytes(8))))
+    before = film.read_bytes()
+    with pytest.raises(OutputError, match="no place for chapters"):
+        convert_chapters(film, "two.txt", [], in_place=True)
+    assert film.read_bytes() == before
+
+
 def test_a_transport_stream_named_mp4_is_left_alone(film, ffmpeg):
     path = ffmpeg("-i", film, "-c", "copy", "-f", "mpegts", Path("a.mp4"))
     before = path.read_bytes()

@@ -158,6 +158,15 @@ def test_a_tag_after_a_finished_matroska_file_stays(film):
 
 
 @linux_only
+def test_force_does_not_put_a_copy_over_a_recording(film):
+    with Path("live.mkv").open("wb", buffering=0) as recording:
+        recording.write(b"the first seconds")
+        with pytest.raises(FilmError, match="still changing"):
+            convert_chapters(film, "two.txt", "live.mkv", force=True)
+    assert Path("live.mkv").read_bytes() == b"the first seconds"
+
+
+@linux_only
 def test_a_growing_broadcast_is_not_copied_either(film, ffmpeg):
     recording = ffmpeg("-i", film, "-c", "copy", Path("live.ts"))
     with recording.open("ab"), pytest.raises(FilmError, match="still changing"):

@@ -1,5 +1,6 @@
 """Rewrite the `moov` box with a QuickTime chapter track, and Nero's `chpl` list where it fits."""
 
+from contextlib import suppress
 from itertools import pairwise
 from struct import pack
 
@@ -8,7 +9,7 @@ import numpy as np
 from scenecol.media.chapters import Chapters
 from scenecol.media.splice import CannotSplice, Edit, fragments
 from scenecol.media.structure import Bytes, Malformed, mp4
-from scenecol.media.structure.boxes import HEADER_BYTES, box, find, join, split, without
+from scenecol.media.structure.boxes import HEADER_BYTES, box, find, join, parts, split, without
 
 TICKS_PER_SECOND = 10_000
 MAX_NERO = 255  # chapters, and bytes in a title
@@ -24,6 +25,8 @@ UTF8_MARK = pack(">I4sI", 12, b"encd", 0x100)
 def edits(data: Bytes, chapters: Chapters) -> list[Edit]:
     moov = mp4.movie(data)
     old = data[moov.body : moov.stop]
+    if _locates_items(data):
+        raise CannotSplice
     titles = [_cut(title, MAX_TITLE_BYTES) for _, _, title in chapters]
     samples = [pack(">H", len(title)) + title + UTF8_MARK for title in titles]
     mdat = box(b"mdat", *samples)
@@ -36,6 +39,15 @@ def edits(data: Bytes, chapters: Chapters) -> list[Edit]:
     if mp4.is_fragmented(data):
         changes += fragments.edits(data, moov, distance, _chapter_track_ids(old))
     return changes
+
+
+def _locates_items(data: Bytes) -> bool:
+    """HEIF and MPEG-21 items are found by file positions, which a top-level `iloc` box states."""
+    with suppress(Malformed):  # Some cameras append data that is in no box.
+        for part in parts(data):
+            if part.kind == b"meta" and b"iloc" in data[part.body : part.stop]:
+                return True
+    return False
 
 
 def _chapter_track_ids(movie: bytes) -> set[bytes]:
