@@ -121,8 +121,9 @@ def _is_same_recording(old: Stills, new: Stills, matches: NDArray[np.intp], alik
     moves_alike = keeps_pace & (errors < SAME_MOMENT_RATIO * movement)
 
     is_certain = (is_equal | moves_alike).any(axis=1)
-    shots = _by_shot(alike).any(axis=1)
-    return bool(shots.any() and np.mean(is_certain, where=shots) >= SAME_RECORDING_SHARE)
+    is_alike = _by_shot(alike).any(axis=1)
+    possible = min(is_alike.sum(), len(new.timeline.shots))  # `new` may be a short part of `old`.
+    return bool(possible and (is_certain & is_alike).sum() >= SAME_RECORDING_SHARE * possible)
 
 
 def are_same_shots(stored: Stills, other: Stills) -> bool:

@@ -195,6 +195,16 @@ def test_a_fixed_camera_s_next_recording_is_another_film(tmp_path, first, length
     assert archive.state() == {"movie": (None, []), f"movie-{old.id[:8]}": ([6.0], ["test"])}
 
 
+def test_the_start_of_a_fixed_camera_s_recording_joins_its_split(tmp_path, ffmpeg):
+    archive = Archive(tmp_path)
+    fixed_camera(archive.path, 1, lengths=(75,) * 8)
+    archive.ingest()
+    archive.label("0:06\n")
+    archive.replace(ffmpeg("-i", archive.path, "-t", 5.6, "-c", "copy", tmp_path / "start.mkv"))
+    assert archive.ingest().added == ["movie"]
+    assert archive.state()["movie"] == (None, ["test"])
+
+
 def test_a_master_that_makes_way_for_its_proxy_keeps_its_labels(archive):
     master = archive.path.rename(archive.films / "master.mkv")
     small_film(archive.path, crf="32")
@@ -351,10 +361,11 @@ def test_a_damaged_film_blocks_no_other(archive, cli):
 
 @pytest.fixture
 def released(tmp_path):
-    """Written by release 0.1, so never write it again. Each film had a label at 1.8 s and a split.
+    """Written by release 0.1, so never write it again. Only its paths were changed.
 
-    Then `retagged` got a title, `emptied` became an empty file, `card` became another film and
-    `download` was finished. The next ingest retired all four.
+    Each film had a label at 1.8 s and a split. Then `retagged` got a title, `emptied` became an
+    empty file, `card` became another film and `download` was finished. The next ingest retired all
+    four.
     """
     shutil.copytree(RELEASED, tmp_path, dirs_exist_ok=True)
     for path in tmp_path.glob("library/*/*/film.json"):
