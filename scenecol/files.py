@@ -43,6 +43,8 @@ def atomic(path: Path, tidy: bool = False) -> Iterator[Path]:
             if file.is_file():
                 with file.open(SYNC_MODE) as written:
                     os.fsync(written.fileno())
+        if sys.platform == "win32" and partial.is_dir() and _is_empty_folder(path):
+            path.rmdir()  # Windows renames over no folder, not even an empty one.
         partial.replace(path)
     except OSError as error:
         remedy = "Check the folder's permissions and free space, or write elsewhere."
@@ -52,6 +54,10 @@ def atomic(path: Path, tidy: bool = False) -> Iterator[Path]:
         raise OutputError(f"{path}: cannot be written ({cause}). {remedy}") from error
     finally:
         _discard(partial)
+
+
+def _is_empty_folder(path: Path) -> bool:
+    return path.is_dir() and not any(path.iterdir())
 
 
 def _discard(partial: Path) -> None:

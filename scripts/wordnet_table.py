@@ -48,8 +48,8 @@ def main(folder: Path) -> None:
         broader = [words[up][0] for up in lineage(synset) if reach[up] <= MAX_CLASSES]
         terms = ";".join(dict.fromkeys(words[synset][1:] + broader[1:]))
         rows.append("\t".join([synset, words[synset][0], grandparent, terms]))
-    (folder / "imagenet.tsv").write_text("\n".join(rows) + "\n")
-    (folder / "LICENSE").write_text("\n".join(notice) + "\n")
+    (folder / "imagenet.tsv").write_text("\n".join(rows) + "\n", "utf-8", newline="\n")
+    (folder / "LICENSE").write_text("\n".join(notice) + "\n", "utf-8", newline="\n")
 
 
 if __name__ == "__main__":

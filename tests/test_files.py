@@ -14,6 +14,7 @@ from tests.platforms import posix_only
 def test_a_file_and_a_folder_are_written_whole(tmp_path):
     files.write_bytes(tmp_path / "new" / "a.txt", b"old")
     files.write_bytes(tmp_path / "new" / "a.txt", b"one\ntwo\n")
+    (tmp_path / "folder").mkdir()
     with files.atomic(tmp_path / "folder") as partial:
         (partial / "inner").mkdir(parents=True)
         (partial / "inner" / "b.txt").write_bytes(b"three")

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save
+from safetensors.torch import load, save
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -171,7 +171,7 @@ class Fit:
 
     def _restore(self, path: Path) -> None:
         try:
-            state = load_file(path)
+            state = load(path.read_bytes())  # Windows could not replace a file that is mapped.
             self.best.load_state_dict(_part("best", state))
             self.history, self.scores = state["history"].tolist(), state["scores"].numpy().copy()
             for number, learner in enumerate(self.learners):

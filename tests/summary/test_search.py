@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 from dataclasses import replace
 from html.parser import HTMLParser
@@ -22,7 +23,7 @@ from scenecol.summary.looks import INDEX
 from tests.films import film_of_shots, pan
 from tests.libraries import feature_arrays, feature_library, full_disk, spans
 
-NAME = "a@b <i>&"
+NAME = "a@b i&" if os.name == "nt" else "a@b <i>&"
 
 
 def add(library, path):

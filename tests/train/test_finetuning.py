@@ -22,6 +22,7 @@ from scenecol.train.fitting import Learner
 from tests.films import film_of_shots
 from tests.libraries import full_disk, wait_for
 from tests.movienet import jpeg, write_movienet
+from tests.platforms import posix_only
 
 QUICK = ["epochs=1", "batch_size=64"]
 TINY = [*QUICK, "head=similarity", "similarity.members=1"]
@@ -131,6 +132,7 @@ def test_only_the_same_run_may_use_a_folder_again(labelled, tmp_path):
         tune(labelled, *TINY, out="library")
 
 
+@posix_only
 def test_a_run_killed_at_random_moments_ends_with_the_same_model(labelled, tmp_path):
     processes, moments = multiprocessing.get_context("forkserver"), random.Random(0)
     processes.set_forkserver_preload(["scenecol.train.finetuning", "torch._dynamo"])

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save
+from safetensors.torch import load, save
 from torch import Tensor, nn
 
 from scenecol import progress
@@ -206,7 +206,7 @@ class Trainer:
 
     def _restore(self) -> None:
         try:
-            state = load_file(self.checkpoint)
+            state = load(self.checkpoint.read_bytes())  # Windows could not replace a mapped file.
             self.learner.restore(state)
             self.round, self.step_in_round, self.step = state["position"].tolist()
             self.nearest[:] = state["nearest"].numpy()

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from scenecol import Library, Segmenter, Selection, ingest_films, pretrain
-from scenecol.errors import LibraryError, ModelError, OutputError
+from scenecol.errors import FormatError, LibraryError, ModelError, OutputError
 from scenecol.library import Labels
 from scenecol.models.model import Model
 from scenecol.train.pretrain import trainer
@@ -25,12 +26,14 @@ from scenecol.train.pretrain.learner import Learner
 from tests.cluster import ROOT
 from tests.libraries import (
     SCENE_SHOTS,
+    Jpegs,
     feature_arrays,
     feature_library,
     full_disk,
     picture_library,
     wait_for,
 )
+from tests.platforms import posix_only
 
 SMALL = ["epochs=3", "batch_size=32"]
 TINY_SHOTCOL = ["backbone=test_resnet", "size=32", "batch_size=8", "epochs=2", "refresh_epochs=1"]
@@ -142,6 +145,7 @@ def test_only_the_same_run_resumes(tmp_path):
     assert weights(out) != first
 
 
+@posix_only
 def test_a_run_killed_at_random_moments_ends_with_the_same_weights(pictures, tmp_path):
     processes, moments = multiprocessing.get_context("forkserver"), random.Random(0)
     processes.set_forkserver_preload(["scenecol.train.pretrain.run", "timm"])
@@ -171,6 +175,7 @@ def test_a_run_killed_at_random_moments_ends_with_the_same_weights(pictures, tmp
     assert not list(out.rglob(".partial-*")) and not saved()
 
 
+@posix_only
 def test_two_processes_learn_what_one_does_and_keep_equal_queues(features, tmp_path):
     overrides = ["dropout=0", "optimizer=sgd", "learning_rate=0.1"]  # SGD shows a gradient's size.
     torchrun = [Path(sys.executable).with_name("torchrun"), "--nproc-per-node=2"]
@@ -234,8 +239,10 @@ def test_a_full_disk_and_a_damaged_checkpoint_are_named(features, tmp_path):
     assert weights(out) == weights(tmp_path / "whole")
 
 
-def test_a_reader_s_error_arrives_as_one_line(pictures, tmp_path):
-    library = shutil.copytree(pictures, tmp_path / "library")
-    (library / "films/id1/keyframes.bin").write_bytes(b"")
-    with pytest.raises(LibraryError, match=r"^\S+keyframes\.bin: no longer holds"):
+def test_a_reader_s_error_arrives_as_one_line(tmp_path):
+    library = picture_library(tmp_path / "library", films=1)
+    material = library.films()[0].material
+    no_pictures = Jpegs([[b"\xff\xd8 and no picture"] * 3] * len(material.timeline.shots))
+    library.add("broken", replace(material, keyframes=no_pictures), Path("film-1"))
+    with pytest.raises(FormatError, match=r"^\S+: a keyframe of shot \d+ cannot be read"):
         pretrain(library, tmp_path / "out", None, "shotcol", [*TINY_SHOTCOL, "workers=1"])
