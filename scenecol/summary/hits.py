@@ -58,7 +58,7 @@ def as_table(hits: Sequence[Hit]) -> str:
 
 def as_json(query: str, hits: Sequence[Hit]) -> str:
     listed = [
-        {"film": hit.film.name, "source": str(hit.film.source)}
+        {"film": hit.film.name, "source": hit.source and str(hit.source)}
         | {name: getattr(hit, name) for name in ("shot", "start", "end", "scene", "score")}
         for hit in hits
     ]

@@ -50,6 +50,11 @@ class Hit:
     keyframe: int = field(repr=False)
 
     @property
+    def source(self) -> Path | None:
+        """The film's file, or None if ingest has since found another film at that path."""
+        return None if self.film.is_displaced else self.film.source
+
+    @property
     def jpeg(self) -> bytes | None:
         return self.film.keyframes.jpeg(self.shot, self.keyframe) if self.film.keyframes else None
 

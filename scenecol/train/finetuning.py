@@ -71,6 +71,7 @@ def finetune(
         "the starting model": _starting_model(model, out),
         "the films": [[sorted(film.id for film in part) for part in fold] for fold in folds],
         "their labels and features": _checksum(start, films.values()),
+        runs.DECODED: runs.decoded_digest(films.values()),
     }
     with (
         runs.claimed(out, "finetuning", record, force),
@@ -182,7 +183,7 @@ def _folds(
 
 
 def _checksum(start: Model, films: Iterable[StoredFilm]) -> int:
-    """A film's id covers its file, but neither its labels nor its imported features."""
+    """A film's id covers its pictures, but neither its labels nor its imported features."""
     checksum = 0
     imported = [e.name for e in start.encoders.values() if isinstance(e, ImportedFeatures)]
     for film in films:

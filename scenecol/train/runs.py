@@ -1,7 +1,7 @@
 """The folder of a training run: one command at a time, and only the same run may resume."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -10,16 +10,24 @@ from filelock import FileLock, Timeout
 
 from scenecol import files
 from scenecol.errors import OutputError
+from scenecol.fingerprints import digest_of
+from scenecol.library import StoredFilm
 from scenecol.models.folder import DESCRIPTION
 
 VERSION = 1
 CHECKPOINTS = "scenecol-checkpoints"  # It is deleted whole, so it must not be a name of the user's.
 FREE_ON_RESUME = ("workers", "checkpoint_seconds")
+DECODED = "the films' keyframes and sound"
 
 
 def folder(out: str | Path) -> Path:
     """`new/../model` does not exist until `new` is made, so it is spelled as what it will be."""
     return files.real_path(out) if ".." in Path(out).parts else Path(out)
+
+
+def decoded_digest(films: Iterable[StoredFilm]) -> str:
+    """A film keeps its id when it gets another sound track, or other linked keyframes."""
+    return digest_of(*(film.revision(("keyframes", "log_mel")) for film in films))
 
 
 @contextmanager
@@ -66,4 +74,6 @@ def _changes(old: dict[str, Any], record: dict[str, Any]) -> list[str]:
     new = json.loads(json.dumps(record))
     settings = [k for k, v in new.pop("settings").items() if old.get("settings", {}).get(k) != v]
     settings = [key for key in settings if key not in FREE_ON_RESUME]
+    if DECODED not in old:  # Release 0.1 did not record it.
+        new.pop(DECODED, None)
     return settings or [key for key, value in new.items() if old.get(key) != value]

@@ -1,19 +1,25 @@
 """The commands that read a library follow its films' pictures, and go on past a damaged film."""
 
 import json
+import re
 import shutil
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 
-from scenecol import Library, evaluate, fingerprints, ingest_films, search, summarize
+from scenecol import Library, evaluate, finetune, fingerprints, ingest_films, search, summarize
+from scenecol.errors import OutputError
 from scenecol.library import Labels
 from scenecol.library.identity import Identity
 from scenecol.models import folder
 from scenecol.models.model import Model
 from scenecol.models.picture import Colour
 from scenecol.summary.film import is_summary_of
+from scenecol.summary.hits import as_json, as_page
+from scenecol.summary.search import Hit
+from scenecol.train import runs
 from tests.libraries import (
     edit_between_samples,
     feature_library,
@@ -38,6 +44,33 @@ def test_search_follows_new_keyframes_and_passes_a_damaged_film(tmp_path, caplog
     (third.folder / "shots.json").write_text("{")
     assert best() == {"film-0", "film-1"}
     assert "film-2 is left out" in caplog.text
+
+
+def test_a_hit_does_not_link_to_the_film_that_has_taken_its_path(tmp_path):
+    library = feature_library(tmp_path, films=2)
+    old, present = library.films()
+    old.set_source(old.source, old.relpath, is_displaced=True)
+    hits = [Hit(film, 0, 0, 2, 1, 1, 0) for film in (old, present)]
+    listed = json.loads(as_json("query", hits))["hits"]
+    assert [hit["source"] for hit in listed] == [None, str(present.source)]
+    assert re.findall('href="(file:.*)#', as_page("query", hits)) == [present.source.as_uri()]
+
+
+def test_a_run_is_not_taken_for_done_once_a_film_has_other_sound(tmp_path):
+    Model.load().with_encoders({"colour": Colour()}).save(tmp_path / "model")
+    library, out = picture_library(tmp_path / "library"), tmp_path / "out"
+    for film in library.films():
+        film.set_labels(Labels(np.arange(11) % 4 == 3))
+    tune = partial(finetune, library, out, tmp_path / "model", overrides=["epochs=1"])
+    tune()
+    as_released = json.loads((out / "finetuning.json").read_text())
+    del as_released[runs.DECODED]
+    (out / "finetuning.json").write_text(json.dumps(as_released))
+    tune()
+    first, second = library.films()
+    first.set_log_mel(second.log_mel)
+    with pytest.raises(OutputError, match="differs in: the films' keyframes and sound"):
+        tune()
 
 
 def test_evaluation_knows_former_ids_and_passes_a_damaged_film(tmp_path):

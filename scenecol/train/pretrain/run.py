@@ -27,7 +27,7 @@ from scenecol.train.pretrain import report
 from scenecol.train.pretrain.settings import Settings, Trained
 from scenecol.train.pretrain.team import Team, assemble
 from scenecol.train.pretrain.trainer import Trainer
-from scenecol.train.runs import CHECKPOINTS, claimed, folder
+from scenecol.train.runs import CHECKPOINTS, DECODED, claimed, decoded_digest, folder
 
 RUN = "pretraining"
 # With fewer shots than this, a whole network has too little to learn from.
@@ -68,6 +68,7 @@ def pretrain(
             "split": split,
             "films": {film.id: film.name for film in films},
             "inputs": {name: _identify(encoders[name], readable[name]) for name in encoders},
+            DECODED: decoded_digest(films),
         }
         products = [report.CURVES, report.PAIRS.format("*")]
         with claimed(out, RUN, record, force, products) if team.leads else nullcontext():
@@ -156,7 +157,7 @@ def _films_for(encoder: Encoder, films: Sequence[StoredFilm]) -> list[StoredFilm
 
 
 def _identify(encoder: Encoder, films: Sequence[StoredFilm]) -> dict[str, Any]:
-    """Describe an encoder and its input. A film's id covers its file, but not its features."""
+    """Describe an encoder and its input. A film's id does not cover its features."""
     checksum = 0
     for film in films:
         checksum = zlib.crc32(film.id.encode(), checksum)

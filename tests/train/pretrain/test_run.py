@@ -5,7 +5,6 @@ import shutil
 import subprocess
 import sys
 import time
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,8 +15,8 @@ from PIL import Image
 from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from scenecol import Library, Segmenter, Selection, ingest_films, pretrain
-from scenecol.errors import FormatError, LibraryError, ModelError, OutputError
+from scenecol import Library, Segmenter, Selection, ingest_films, pretrain, progress
+from scenecol.errors import LibraryError, ModelError, OutputError
 from scenecol.library import Labels
 from scenecol.models.model import Model
 from scenecol.train.pretrain import trainer
@@ -26,7 +25,6 @@ from scenecol.train.pretrain.learner import Learner
 from tests.cluster import ROOT
 from tests.libraries import (
     SCENE_SHOTS,
-    Jpegs,
     feature_arrays,
     feature_library,
     full_disk,
@@ -239,10 +237,16 @@ def test_a_full_disk_and_a_damaged_checkpoint_are_named(features, tmp_path):
     assert weights(out) == weights(tmp_path / "whole")
 
 
-def test_a_reader_s_error_arrives_as_one_line(tmp_path):
-    library = picture_library(tmp_path / "library", films=1)
-    material = library.films()[0].material
-    no_pictures = Jpegs([[b"\xff\xd8 and no picture"] * 3] * len(material.timeline.shots))
-    library.add("broken", replace(material, keyframes=no_pictures), Path("film-1"))
-    with pytest.raises(FormatError, match=r"^\S+: a keyframe of shot \d+ cannot be read"):
+def test_a_reader_s_error_arrives_as_one_line(pictures, tmp_path):
+    library = shutil.copytree(pictures, tmp_path / "library")
+
+    def damage_a_film_in_training(description, total):
+        if description.startswith("Pretraining"):
+            (library / "films/id1/keyframes.bin").write_bytes(b"")
+        return progress.silent(description, total)
+
+    with (
+        pytest.raises(LibraryError, match=r"^\S+keyframes\.bin: no longer holds"),
+        progress.listening(damage_a_film_in_training),
+    ):
         pretrain(library, tmp_path / "out", None, "shotcol", [*TINY_SHOTCOL, "workers=1"])
