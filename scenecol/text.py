@@ -2,6 +2,7 @@
 
 import io
 import logging
+import re
 from pathlib import Path
 
 from scenecol.errors import FormatError
@@ -12,6 +13,8 @@ log = logging.getLogger("scenecol")
 # becomes "Cafй". So Windows-1252 is the only one, and its use is reported.
 CODE_PAGE = "cp1252"
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", CODE_PAGE)
+# Other alphabets show as runs of accented letters and signs, which Western words do not have.
+_NOT_WESTERN = re.compile(r"(?!(.)\1\1)[\xa1-\xaa\xac-\xba\xbc-\xff]{4}")
 
 
 def read_text(path: Path, max_bytes: int) -> str:
@@ -44,6 +47,8 @@ def decode(data: bytes, origin: object) -> str:
         raise FormatError(
             f"{origin}: is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8."
         ) from error
+    if encoding == CODE_PAGE and _NOT_WESTERN.search(text):
+        raise FormatError(f"{origin}: is in a code page other than Windows-1252. Save it as UTF-8.")
     if encoding == CODE_PAGE and not text.isascii():
         log.info(f"{origin}: is read as Windows-1252. If letters look wrong, save it as UTF-8.")
     return text

@@ -19,6 +19,8 @@ WESTERN = [
         "20°C",
         "À bientôt",
         "Storm",
+        "Jäääär",
+        "«¡Él!»",
     ),
 ]
 OTHERS = ["Část první", "Гавань", "嵐の夜", "항구", "Λιμάνι", "🎬 Intro"]
@@ -48,11 +50,20 @@ def test_a_late_accent_decides_the_encoding(encoding):
     assert decode(text.encode(encoding), "list.txt") == text
 
 
+@pytest.mark.parametrize(
+    ("title", "encoding"),
+    [("Гавань", "cp1251"), ("Λιμάνι", "cp1253"), ("פתיחה", "cp1255"), ("港口", "gbk")],
+)
+def test_other_alphabets_are_not_taken_for_windows_1252(title, encoding):
+    with pytest.raises(FormatError, match="Save it as UTF-8"):
+        decode(f"0:00 {title}\n".encode(encoding), "list.txt")
+
+
 def test_only_the_code_page_is_reported(caplog):
     caplog.set_level(logging.INFO, "scenecol")
     decode("0:00 Гавань".encode(), "unicode.txt")
     decode(b"0:00 Harbour", "ascii.txt")
-    decode("0:00 Гавань".encode("cp1251"), "legacy.txt")
+    decode("0:00 Café".encode("cp1252"), "legacy.txt")
     assert [message.split(".")[0] for message in caplog.messages] == ["legacy"]
 
 

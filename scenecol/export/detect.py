@@ -31,7 +31,7 @@ from scenecol.export import (
 from scenecol.export.listing import MAX_ENTRIES, Entry, tidy_number
 from scenecol.export.ruler import Ruler
 from scenecol.export.targets import MUXERS
-from scenecol.export.typed import columns, entries
+from scenecol.export.typed import columns, entries, prose
 from scenecol.export.typed.lines import too_many_entries
 from scenecol.records import from_record
 from scenecol.text import decode, read_bytes
@@ -112,6 +112,8 @@ def _parse(data: bytes, path: Path, ruler: Ruler | None, for_shots: bool) -> Con
     }
     # A title may quote another format, so the signature or header that comes first decides.
     found = {match.start(): read for sign, read in readers.items() if (match := sign.search(text))}
+    if ruler and not found:
+        text = prose.without_film_title(text, ruler.duration)
     header = columns.find_header(text)
     if header and (not found or header.number <= text.count("\n", 0, min(found))):
         return columns.read(text, header, ruler, for_shots)

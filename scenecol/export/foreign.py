@@ -31,6 +31,7 @@ _TEXT = [
     (r"\A\s*(?:<\?xml[^>]*>\s*)?<(?:(?:tt:)?tt|sami)[\s>]", "TTML or SAMI subtitles", ""),
     (r"\A\s*\[(?:ar|ti|al|by|offset):|\A\s*(?:\[\d\d:\d\d\.\d\d\].*\s+){2}", "lyrics (LRC)", ""),
     (r"\Astart\tend\ttext\n\d+\t\d{4,}\t", "Whisper's transcripts", ""),
+    (r"\A(?:chapter,)?-?\d+,1/\d+,\d+,", "ffprobe's CSV", "Run ffprobe with `-of json`."),
     (r"\A\s*#EXTM3U", "an M3U playlist", ""),
     (r"\A\s*FILE PROCESSING COMPLETE", "Comskip's list of advertisements", ""),
     (r"\A\s*<(?:!doctype html|html)", "a web page", "Give the JSON that the review page saves."),

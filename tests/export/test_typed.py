@@ -63,6 +63,7 @@ LINE_STYLES = [
     "{m} min 0 sec - {t}", "{t} {s}s", "{s} {t}", "{s}.0,{t}", "{t},{s}", "{t} {s}",
     "{t};{s};{f}", "{t},{s},{f}", "{n},{s},{t}", "{n}. {s} {t}", "{n};{t};{s}",
     "{n},{s},{f},{t}", "{s},{f},60,{t}", "- {s}: {t}", "{s},{f} {t}",
+    "{m}:00) {t}", "{m}:00 ► {t}", "{m}:00 / {t}", "{s}.0\t{s}.0\t{t}\n\\\t100.0\t2000.0",
 ]  # fmt: skip
 
 
@@ -110,6 +111,14 @@ def test_styles_of_line(style, path):
         ("No.  Start (min)  Title", "{n}  {m}  {t}"),
         ("Durations", "{n}. {t} 1:00"),
         ("minutes", "{m} {t}"),
+        ("Length (min),70\nStart,Title", "{s},{t}"),
+        ("Length (min): 70\n", "{s} {t}"),
+        ("Times in minutes\nStart,Title", "{m},{t}"),
+        ("Start,Unit,Title", "{m},min,{t}"),
+        ("Start,Title", "12:0{m}:00 AM,{t}"),
+        ("My film (1:10:00)", "{m}:00 {t}"),
+        ("My film - 70:00", "{t} - {m}:00"),
+        ("My film (1:10:00),\nStart,Title", "{s},{t}"),
         ("Our scenes (minutes)\n", "{m} {t}"),
         ("All times are in minutes.", "{t}: {m}"),
         ("First, thanks for watching", "{m}:00 {t}"),
@@ -139,6 +148,7 @@ def test_headings_say_what_the_numbers_are(header, style, path):
         "Title,Duration\nOpening,1:00\nHarbour,1:00\nStorm,68:00\nTotal,70:00\n",
         "Title,Duration\nOpening,60\nHarbour,60\nStorm,4080\n",
         "Start,Title\n0,Opening\n60,Harbour\n120,Storm\n\nThanks, and goodbye\n",
+        "Name\tIn\tMarker Type\nOpening\t0\t\nHarbour\t1500\t\nStorm\t3000\t\n",
         f"```text\n{PLAIN}```\n",
     ],
 )
@@ -258,6 +268,20 @@ def test_times_and_numbers_in_titles_stay_there(text, expected, path):
         ("Start,Title\n0,Opening\nsoon,Harbour", 3),
         ("12:00:00 AM,Opening\n12:01:00 AM,Harbour", 1),
         ("0'00 Opening\n1'30 Harbour", 1),
+        ("0:00 Opening\n1;00 Harbour\n2:00 Storm", 2),
+        ("0:00 Opening\n1,00 Harbour\n2:00 Storm", 2),
+        ("0 min Opening\n1 min 30 Harbour", 2),
+        ("0:00 Opening\n1 h 05 Harbour", 2),
+        ("0m Opening\n1m:30s Harbour", 2),
+        ("0,00 Opening\n1,30 Harbour", 2),
+        ("0.00 Opening\n1.30 Harbour\n2.00 Storm", 3),
+        ("John 3:16 - 5:00", 1),
+        ("Start,Title\n0,Opening\n0.041666667,Harbour", 3),
+        ("Start,Unit,Title\n30,s,Opening\n40,min,Harbour", 1),
+        ("Title,Opening,Harbour,Storm\nStart,0:00,1:00,2:00", 2),
+        ("Opening\nDuration: 1:00\nHarbour\nDuration: 2:00\nStorm\nDuration: 67:00", 2),
+        (f"My film (1:00:00)\n{PLAIN}", 1),
+        ("0:00 Opening\nHarbour https://example.com/v?t=60\n2:00 Storm", 2),
         ("60 140 230\n300 400 500", 1),
         ("Chapters\n0:00\nOpening\n1:00\nHarbour", 3),
     ],
@@ -265,6 +289,11 @@ def test_times_and_numbers_in_titles_stay_there(text, expected, path):
 def test_a_line_that_cannot_be_used_is_named(text, line, path):
     with pytest.raises(FormatError, match=f"list.txt: line {line}: "):
         read(path, text)
+
+
+def test_ffprobe_s_csv_is_refused_by_name(path):
+    with pytest.raises(FormatError, match="ffprobe's CSV"):
+        read(path, "0,1/1000,0,0.000000,60000,60.000000,Opening\n")
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-be", "utf-8-sig"])

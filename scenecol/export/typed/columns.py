@@ -12,7 +12,14 @@ from scenecol.export.listing import MAX_ENTRIES, WHOLE_NUMBER, Entry, bad_line, 
 from scenecol.export.ruler import Ruler, is_timecode
 from scenecol.export.spreadsheet import from_text
 from scenecol.export.typed import starts
-from scenecol.export.typed.headings import Heading, describe, fold, is_title, title_rank
+from scenecol.export.typed.headings import (
+    Heading,
+    describe,
+    fold,
+    is_title,
+    stated_unit,
+    title_rank,
+)
 from scenecol.export.typed.lines import too_many_entries
 from scenecol.export.typed.notation import count_rows, holds_clock_time, rough_value
 from scenecol.export.typed.prose import refuse_stray_time
@@ -27,6 +34,7 @@ SAME_FRAME_WITHIN = 2
 
 _TIMELINE_NAMES = re.compile(r"record|marker|marken|marque|marcador|マーカー|in point")
 _SOUND_TRACK = re.compile(r"A\d+")
+_EXCEL_TIME = re.compile(r"(1[0-2]|0?[1-9])(:\d\d:\d\d)\sAM")
 _PARTS_OF_A_TIME = {"hours", "minutes", "seconds"}
 
 
@@ -80,6 +88,9 @@ def read(text: str, header: Header, ruler: Ruler | None, prefer_frames: bool) ->
     columns = [Column(name, found, cells) for name, cells in table if (found := describe(name))]
 
     start, frames = _start_column(columns, header, table)
+    if start.heading.unit in ("", "time"):
+        unit = _unit_stated_elsewhere(lines[: header.number - 1], dict(table), start, header)
+        start = start._replace(heading=start.heading._replace(unit=unit))
     if frames and (prefer_frames or from_scenedetect) and _same_clock(start, frames, ruler):
         start, frames = frames, None
     times = start.cells
@@ -115,6 +126,8 @@ def _cells(line: str, delimiter: str) -> list[str]:
 def _bare(cell: str, delimiter: str) -> str:
     """A cell without padding and, in Markdown, without the marks that make all of it bold."""
     cell = cell.strip()
+    if time := _EXCEL_TIME.fullmatch(cell):  # Excel shows 0:01:00 as 12:01:00 AM
+        return f"{int(time[1]) % 12}{time[2]}"
     marked = delimiter == "|" and re.fullmatch(r"(\*\*|`)(.+)\1", cell)
     return marked[2] if marked else cell
 
@@ -223,6 +236,19 @@ def _start_column(
         return start, None
     in_frames = (column for column in alike if column.heading.unit == "frames")
     return start, None if start.heading.unit == "frames" else next(in_frames, None)
+
+
+def _unit_stated_elsewhere(
+    above: list[str], table: dict[str, list[str]], start: Column, header: Header
+) -> str:
+    """The starts' unit may stand above the table, or in a column of its own."""
+    if "marker type" in table and all(map(str.isdecimal, start.cells)):
+        return "frames"  # Premiere never counts in bare seconds
+    remarks = {*above, *table.get("unit", ()), *table.get("units", ())}
+    units = {stated_unit(remark) for remark in remarks} - {""}
+    if len(units) > 1:
+        raise bad_line(header.number, "has times in several units. Write them all like 1:30.")
+    return units.pop() if units else start.heading.unit
 
 
 def _may_be_starts(cells: list[str]) -> bool:

@@ -7,7 +7,7 @@ from scenecol.errors import FormatError
 from scenecol.export.listing import Entry, bad_line
 from scenecol.export.ruler import Ruler
 from scenecol.export.typed import layout, starts, titles
-from scenecol.export.typed.headings import Heading, describe, is_title
+from scenecol.export.typed.headings import Heading, describe, is_title, stated_unit
 from scenecol.export.typed.layout import Row
 from scenecol.export.typed.lines import RANGE_MARK, Line, has_text, split
 from scenecol.export.typed.notation import Notation, count_rows
@@ -18,6 +18,7 @@ HEADING_WITHIN_LINES = 50
 
 _ROW_NAMES = {"#", "no", "nr", "id", "index", "shot", "-", "|"}
 _NAME = re.compile(r"[^\s(\[]+(?: (?:in \w+|time|frame)\b)?(?: ?[(\[][^)\]]*.)?", re.IGNORECASE)
+_SMALLER_PART = re.compile(r"(?::|[.,]? (?:and )?)[0-5]?\d(?:s|\b)")
 
 
 def read(text: str, ruler: Ruler | None) -> list[Entry]:
@@ -33,7 +34,8 @@ def read(text: str, ruler: Ruler | None) -> list[Entry]:
 
     rows = _with_own_times(_without_row_numbers(rows))
     names = titles.of_rows(rows, lines)
-    if len(rows) > 1 and len(set(names)) == 1 and describe(names[0]):
+    has_several = len(rows) > 1 or len(rows[0].times) > 2
+    if has_several and len(set(names)) == 1 and describe(names[0]):
         raise bad_line(
             rows[0].line.number,
             f"{names[0]!r} names a field, as in YAML. Put each time and its title on one line.",
@@ -48,9 +50,21 @@ def read(text: str, ruler: Ruler | None) -> list[Entry]:
 
 def _entry(row: Row, title: str, heading: Heading) -> Entry:
     place, start = f"line {row.line.number}", row.times[0]
+    _refuse_unfinished_time(row)
     is_negative = row.before == "-" and start.notation == Notation.NUMBER
     end = starts.spell(place, row.times[1].text, heading.unit) if len(row.times) > 1 else ""
     return Entry(place, "-" * is_negative + start.text, end, title)
+
+
+def _refuse_unfinished_time(row: Row) -> None:
+    """In `1 min 30 Harbour`, the 30 may belong to the time or to the title."""
+    last = row.times[-1]
+    has_seconds = re.search(r"\d ?s", last.text, re.IGNORECASE)
+    if last.notation == Notation.UNITS and not has_seconds and _SMALLER_PART.match(row.after):
+        raise bad_line(
+            row.line.number,
+            f"the number after {last.text!r} may be part of the time. Write the time like 1:30.",
+        )
 
 
 def _heading(above: list[Line], first: Row) -> Heading:
@@ -67,7 +81,7 @@ def _heading(above: list[Line], first: Row) -> Heading:
     if not heading and first.times[0].notation == Notation.NUMBER:
         _refuse_unknown_header(nearest, first)
     role, unit = heading or Heading()
-    units = (found.unit for line in reversed(above) if (found := _stated_unit(line.text)))
+    units = filter(None, (stated_unit(line.text) for line in reversed(above)))
     return Heading(role, next(units, unit) if unit in ("", "time") else unit)
 
 
@@ -82,13 +96,6 @@ def _first_of_names(line: Line) -> Heading | None:
     if len({heading.unit for heading in headings if heading.role == "time"} - {"", "time"}) > 1:
         raise bad_line(line.number, "spreads a time over several columns. Join them, as in 1:30.")
     return headings[0]
-
-
-def _stated_unit(text: str) -> Heading | None:
-    """Find the unit in `frames`, `Our scenes (minutes)` or `All times are in minutes.`"""
-    remark = re.search(r"(?:\bin |[(\[]|units?: )([a-z:.]{2,15})\W*$", text[-100:], re.IGNORECASE)
-    found = describe(text) or (remark and describe(remark[1]))
-    return found if found and found.unit not in ("", "time", "other") else None
 
 
 def _refuse_unknown_header(line: Line, first: Row) -> None:
@@ -168,7 +175,8 @@ def _as_columns(rows: list[Row], count: int) -> list[Row]:
     is_plain = first.time_first or is_marked or joint in ",;\t" or not has_text(first.before)
     follow_on = len(rows) > 1 and all(_meets(*pair) for pair in pairwise(rows))
     has_own_mark = RANGE_MARK.fullmatch(joint) and joint.strip() != first.separator
-    if not (is_plain or follow_on or has_own_mark or _are_lengths(rows)):
+    is_lone_title = len(rows) == 1 and not first.separator  # such as `John 3:16 - 5:00`
+    if not (is_plain or follow_on or (has_own_mark and not is_lone_title) or _are_lengths(rows)):
         raise _two_times(first)
     return rows
 

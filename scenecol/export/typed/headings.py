@@ -56,13 +56,14 @@ _TITLE_WORDS = fold(
     "label topic song description beschreibung descrip descri 説明 note comment text"
 ).split()
 _NOUNS = fold("chapter scene kapitel szene chapitre capítulo escena track segment marker").split()
+_BRACKETED = re.compile(r"[(\[][^)\]]*")
 MAX_NAME_LENGTH = 60
 MAX_JOINED_WORDS = 3
 
 
 def describe(name: str) -> Heading | None:
     """Read a name such as `Start`, `end_frame` or `Dauer (min)`. None means that it is no time."""
-    if len(name) > MAX_NAME_LENGTH or any(map(str.isdecimal, re.split(r"[(\[]", name)[0])):
+    if len(name) > MAX_NAME_LENGTH or any(map(str.isdecimal, _BRACKETED.sub("", name))):
         return None
     name = fold(name)
     outside, _, bracketed = re.sub(r"[\[{]", "(", name).partition("(")
@@ -78,6 +79,13 @@ def describe(name: str) -> Heading | None:
     if has_odd_remark and units in ([], ["time"]):
         return Heading(role, "other")
     return Heading(role, next(forms, units[0] if units else ""))
+
+
+def stated_unit(text: str) -> str:
+    """Find the unit in `frames`, `Our scenes (minutes)` or `All times are in minutes.`"""
+    remark = re.search(r"(?:\bin |[(\[]|units?: )([a-z:.]{2,15})\W*$", text[-100:], re.IGNORECASE)
+    found = describe(text) or (remark and describe(remark[1]))
+    return found.unit if found and found.unit not in ("", "time", "other") else ""
 
 
 def is_title(name: str) -> bool:

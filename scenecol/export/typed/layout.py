@@ -19,7 +19,7 @@ from scenecol.export.typed.starts import TOTAL
 LONE_ENTRY_SPACING = 2
 
 # Among clock times, 1.30 may be a slip for 1:30, and 80s may be a word.
-_SLIP_OR_DECADE = re.compile(r"\d+\.\d\d|\d+0s")
+_SLIP_OR_DECADE = re.compile(r"\d+[.,]\d\d|\d+0s")
 
 
 class Row(NamedTuple):
@@ -137,6 +137,8 @@ def _may_close_lines(rows: list[Row], notation: Notation) -> bool:
 
 def _without_totals(rows: list[Row]) -> list[Row]:
     """Leave out `Running time: 1:10:00` above or below the list."""
+    if len(rows) > 1 and all(TOTAL.fullmatch(row.before) for row in rows):
+        return rows
     edges = rows[:1] + rows[-1:]
     totals = [row for row in edges if TOTAL.fullmatch(row.before) and ":" in row.separator]
     return [row for row in rows if row not in totals or not row.times[0].value]
@@ -174,6 +176,8 @@ def _written_otherwise(
     if time_first and not holds_clock_time(line.text) and (run := line.leading(Notation.NUMBER)):
         row, time = Row(line, run[:1], True), run[0]
         if _SLIP_OR_DECADE.fullmatch(time.text) and time.value:
+            return None
+        if re.match(r";\d\d\b", row.after):  # 1;30, typed without the shift key
             return None
         is_alone = not has_text(row.after) or re.match(r"[\t;]|,\S", row.after)
         is_plain = not time.text.isdecimal() or time.value == 0 or is_alone

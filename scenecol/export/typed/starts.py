@@ -18,8 +18,10 @@ TOTAL = re.compile(
 SLACK_SECONDS_EACH = 1.0
 
 _BARE_NUMBER = re.compile(r"\d+([.,]\d+)?")
-_DOTTED_CLOCK = re.compile(r"\d{1,3}\.[0-5]\d")
+_DOTTED_CLOCK = re.compile(r"\d{1,3}[.,][0-5]\d")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_DAY_FRACTION = re.compile(r"0|0[.,]0\d{4,}")
+DAY_SECONDS = 86_400
 _ENTRY_UNITS: dict[str, Unit] = {"": "unknown", "frames": "frames", "milliseconds": "milliseconds"}
 
 
@@ -45,7 +47,7 @@ def spell(place: str, text: str, unit: str) -> str:
     """Write a time so that it means the same without its heading."""
     text = tidy_number(text)
     if unit in ("mm:ss", "hh:mm") and _DOTTED_CLOCK.fullmatch(text):
-        text = text.replace(".", ":")
+        text = re.sub("[.,]", ":", text)
     if unit in ("hh:mm", "hours") and text.count(":") == 1:
         return f"{text}:00"
     if unit == "mm:ss:ff" and text.count(":") == 2:
@@ -89,6 +91,12 @@ def _refuse_other_readings(entries: list[Entry], heading: Heading, ruler: Ruler 
         and 0 < 1000 * rough_value(times[-1]) < ruler.duration
     ):
         raise _may_hold_thousands(entries[-1].place, times[-1])
+    may_be_days = len(times) > 1 and all(map(_DAY_FRACTION.fullmatch, times))
+    if ruler and may_be_days and 0 < DAY_SECONDS * rough_value(times[-1]) <= ruler.duration:
+        raise FormatError(
+            f"{entries[-1].place}: {times[-1]} seems to be a spreadsheet's fraction of a day. "
+            "Format the column as h:mm:ss."
+        )
     if not all(entry.title for entry in entries) or heading.unit not in ("", "time"):
         return
     steps = {rough_value(after) - rough_value(before) for before, after in pairwise(times)}
@@ -100,8 +108,8 @@ def _refuse_other_readings(entries: list[Entry], heading: Heading, ruler: Ruler 
         )
     # As seconds, times that fit the film as minutes would all lie in its first sixtieth.
     if ruler and len(times) > 1 and all(map(_DOTTED_CLOCK.fullmatch, times)):
-        last = times[-1].replace(".", ":")
-        if parse_time(last) < ruler.duration and not times[-1].endswith(".00"):
+        last = re.sub("[.,]", ":", times[-1])
+        if parse_time(last) < ruler.duration and not all(time.endswith("00") for time in times):
             raise FormatError(
                 f"{entries[-1].place}: {times[-1]} may be seconds, or mean {last}. "
                 "Write a colon, or put the line `seconds` at the top."

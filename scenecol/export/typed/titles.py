@@ -11,7 +11,7 @@ from scenecol.export.typed.lines import Line, has_text, without_bullet
 from scenecol.export.typed.notation import Notation, count_rows
 
 _CLOSERS = dict(zip('([{<\uff08\u3010"*_`', ')]}>\uff09\u3011"*_`', strict=True))
-_MARK = r"[,;|:.=~>\-\u2013\u2014\u2192\u2022\u00b7\uff1a\uff5c]"
+_MARK = r"[,;|:.=~>)/\u00bb\u25b6\u25ba\-\u2013\u2014\u2192\u2022\u00b7\uff1a\uff5c]"
 _BEFORE_TITLE = re.compile(
     rf"[,;|:\-\u2013\u2014\uff1a]{{1,2}}(?![.\s])|\s*+(?:{_MARK}++(?:\s++|$))?"
 )
