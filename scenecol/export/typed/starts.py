@@ -19,9 +19,10 @@ SLACK_SECONDS_EACH = 1.0
 
 _BARE_NUMBER = re.compile(r"\d+([.,]\d+)?")
 _DOTTED_CLOCK = re.compile(r"\d{1,3}[.,][0-5]\d")
+_PACKED_CLOCK = re.compile(r"\d\d[0-5]\d")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _DAY_FRACTION = re.compile(r"0|0[.,]0\d{4,}")
-DAY_SECONDS = 86_400
+MINUTE_SECONDS, DAY_SECONDS = 60, 86_400
 _ENTRY_UNITS: dict[str, Unit] = {"": "unknown", "frames": "frames", "milliseconds": "milliseconds"}
 
 
@@ -106,14 +107,24 @@ def _refuse_other_readings(entries: list[Entry], heading: Heading, ruler: Ruler 
             f"{entries[0].place}: {times[0]}, {times[1]} and so on seem to number the rows. "
             "Give each a time, or put the line `seconds` or `minutes` at the top."
         )
-    # As seconds, times that fit the film as minutes would all lie in its first sixtieth.
-    if ruler and len(times) > 1 and all(map(_DOTTED_CLOCK.fullmatch, times)):
-        last = re.sub("[.,]", ":", times[-1])
-        if parse_time(last) < ruler.duration and not all(time.endswith("00") for time in times):
-            raise FormatError(
-                f"{entries[-1].place}: {times[-1]} may be seconds, or mean {last}. "
-                "Write a colon, or put the line `seconds` at the top."
-            )
+    if ruler and len(times) > 1:
+        _refuse_clock_without_colons(entries, ruler)
+
+
+def _refuse_clock_without_colons(entries: list[Entry], ruler: Ruler) -> None:
+    """As seconds, times that fit the film as `1.30` or `0130` would all lie near its start."""
+    times, last = [entry.start for entry in entries], entries[-1]
+    if all(map(_DOTTED_CLOCK.fullmatch, times)):
+        if all(time.endswith("00") for time in times) and rough_value(last.start) >= MINUTE_SECONDS:
+            return  # Whole seconds with two decimals, as a spreadsheet shows them.
+    elif not (all(map(_PACKED_CLOCK.fullmatch, times)) and times[0].startswith("0")):
+        return
+    clock = f"{last.start[:-2].rstrip('.,')}:{last.start[-2:]}"
+    if parse_time(clock) < ruler.duration:
+        raise FormatError(
+            f"{last.place}: {last.start} may be seconds, or mean {clock}. "
+            "Write a colon, or put the line `seconds` at the top."
+        )
 
 
 def _may_hold_thousands(place: str, text: str) -> FormatError:

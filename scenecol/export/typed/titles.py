@@ -18,13 +18,15 @@ _BEFORE_TITLE = re.compile(
 _NUMBER_CELL = re.compile(r'"?[\d.:]++"?[,;\t](?=.*[^\W\d])')
 _ROW_NUMBER = re.compile(rf"#?(\d{{1,6}}+)(?![:.]\d)(?:\s*+{_MARK}|\s|$)\s*")
 _LANGUAGE = re.compile(r"(?:[a-z]{2,3}(?:-\w{2,8})*)?:")
+FIRST_EMOJI = "\U0001f300"
 _LIST_MARKS = ",;|/\u2022"
 
 
 def of_rows(rows: list[Row], lines: list[Line]) -> list[str]:
     for index, row in enumerate(rows):
         _refuse_second_entry(row, rows[max(index - 1, 0) : index], rows[index + 1 : index + 2])
-    titles = [_after_times(row) if row.time_first else _before_times(row) for row in rows]
+    openings = {row.line.text[0] for row in rows}
+    titles = [_after_times(row) if row.time_first else _before_times(row, openings) for row in rows]
     if not any(titles):
         return _on_own_lines(rows, lines)
     if not rows[0].time_first:
@@ -59,12 +61,15 @@ def _after_times(row: Row) -> str:
     return title.removesuffix("|").strip() if row.before.startswith("|") else title
 
 
-def _before_times(row: Row) -> str:
+def _before_times(row: Row, openings: set[str]) -> str:
+    """An emoji is a bullet only if it is the one character that opens every line."""
     title = row.before.rstrip("([{<\uff08\u3010*_`@ ")
     title = re.sub(r'(?<=[,;\t])"$', "", title)
     title = title.rstrip(" \t,;|:=~>-\u2013\u2014\u2192\u2022\u00b7\uff1a")
     if title.endswith((" .", "....")):  # dots that lead the eye to the time
         title = title.rstrip(". ")
+    if title[:1] >= FIRST_EMOJI and len(openings) > 1:
+        return title
     return without_bullet(f"{title} ").strip().lstrip("|,;")
 
 
@@ -96,7 +101,10 @@ def _refuse_second_entry(row: Row, before: list[Row], after: list[Row]) -> None:
     if not has_text(text[inner[0].stop : stop]):
         return
     beside = text[: inner[0].first].rstrip()[-1] if row.time_first else text[inner[0].stop]
-    if len(inner) > 1 or beside in _LIST_MARKS or not (before or after) or inner[0].value == 0:
+    is_set_off = beside in _LIST_MARKS or inner[0].value == 0
+    # A time that falls between two entries, with a new title after it, is hardly a coincidence.
+    fills_a_gap = row.time_first and after and text[inner[0].stop :].lstrip(" -")[:1].isupper()
+    if len(inner) > 1 or is_set_off or fills_a_gap or not (before or after):
         raise bad_line(row.line.number, "seems to hold several entries. Give each a line.")
 
 
