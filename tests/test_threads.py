@@ -138,6 +138,23 @@ def test_no_operation_on_a_cpu_is_shared_among_threads(tmp_path, monkeypatch):
     assert set(counts) == {1} and torch.get_num_threads() == before
 
 
+def test_a_user_s_own_encoder_is_called_from_one_thread(tmp_path):
+    callers = set()
+
+    class Own(Colour):
+        kind, shots_per_batch = "own-colour", 1
+
+        def warm_up(self, device):
+            callers.add(threading.get_ident())
+
+        def features(self, inputs):
+            callers.add(threading.get_ident())
+            return super().features(inputs)
+
+    Own().embed(picture_library(tmp_path, 1).films()[0].material, "cpu")
+    assert len(callers) == 1
+
+
 def test_batches_keep_their_order_and_an_error_ends_them():
     cpu = torch.device("cpu")
     assert list(map_batches(abs, range(0, -50, -1), cpu)) == list(range(50))

@@ -216,10 +216,12 @@ class StoredFilm:
         """Return (shots, dim). Only what lies below the projection is kept: all models share it."""
         import torch
 
+        from scenecol.models.code import is_built_in
+
         if encoder.kind == "features":
             return encoder.embed(self.material, device)
         base = encoder.without_projection() if encoder.projection_sizes else encoder
-        reads = PARTS_READ.get(base.reads, PARTS) if base.is_built_in else PARTS
+        reads = PARTS_READ.get(base.reads, PARTS) if is_built_in(base) else PARTS
         rows = self.embeddings(base.hash, lambda: base.embed(self.material, device), reads)
         with torch.no_grad():
             return encoder.projection.cpu().eval()(torch.from_numpy(rows)).numpy()

@@ -18,6 +18,11 @@ INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "pl
 PLAIN = (type(None), bool, int, float, complex, str, bytes, range, slice, PurePath)
 
 
+def is_built_in(part: object) -> bool:
+    """Of a user's own class, we know neither what it reads nor whether threads may share it."""
+    return type(part).__module__.startswith("scenecol.")
+
+
 def code_digest(kind: type, attributes: Mapping[str, object] | None = None) -> str:
     """Covers a class's compiled code, and the constants and functions that the code names.
 

@@ -110,7 +110,10 @@ def current(device: torch.device) -> AbstractContextManager[Any]:
 
 
 def map_batches(
-    function: Callable[[Batch], Value], batches: Sequence[Batch], device: torch.device
+    function: Callable[[Batch], Value],
+    batches: Sequence[Batch],
+    device: torch.device,
+    is_thread_safe: bool = True,
 ) -> Iterator[Value]:
     """Yield `function` of each batch, in order and without gradients.
 
@@ -118,7 +121,7 @@ def map_batches(
     and each of its threads would spin for as long as another had to wait for a busy core.
     """
     infer = torch.no_grad()(function)
-    if device.type != "cpu":
+    if device.type != "cpu" or not is_thread_safe:
         with current(device):
             yield from map(infer, batches)
         return

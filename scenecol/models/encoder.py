@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from scenecol import progress
 from scenecol.errors import ModelError
 from scenecol.material import Material
-from scenecol.models.code import code_digest
+from scenecol.models.code import code_digest, is_built_in
 from scenecol.models.devices import Device, map_batches, memory_advice, pick_device
 from scenecol.threads import in_own_thread
 
@@ -95,7 +95,7 @@ class Encoder(nn.Module):
             progress.task(f"Embedding shots ({self.kind})", len(shots)) as advance,
         ):
             self.to(device).eval().warm_up(device)
-            for embedded in map_batches(embed_batch, batches, device):
+            for embedded in map_batches(embed_batch, batches, device, is_built_in(self)):
                 rows.append(embedded)
                 advance(len(embedded))
         return torch.cat(rows).numpy()
@@ -112,10 +112,6 @@ class Encoder(nn.Module):
                 "In Python, import the class that defines it before loading the model."
             )
         return Encoder.kinds[kind](**settings).set_projection(projection)
-
-    @property
-    def is_built_in(self) -> bool:
-        return type(self).__module__.startswith("scenecol.")
 
     @property
     def hash(self) -> str:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from scenecol.errors import ModelError
+from scenecol.models.code import is_built_in
 from scenecol.models.devices import map_batches
 from scenecol.models.encoder import Embeddings, perceptron
 from scenecol.timeline import Shot
@@ -94,7 +95,8 @@ class Head(nn.Module):
             return votes.mean(dim=(0, 1)).cpu()
 
         starts = range(0, shot_count - 1, CUTS_AT_ONCE)
-        logits = map_batches(logits_from, starts, next(self.parameters()).device)
+        device = next(self.parameters()).device
+        logits = map_batches(logits_from, starts, device, is_built_in(self))
         return torch.cat([torch.zeros(0), *logits]).double().sigmoid().numpy()
 
 
