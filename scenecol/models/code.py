@@ -2,10 +2,9 @@
 
 import functools
 import sys
-import sysconfig
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -14,7 +13,6 @@ import xxhash
 
 from scenecol.fingerprints import digest_of
 
-INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 PLAIN = (type(None), bool, int, float, complex, str, bytes, range, slice, PurePath)
 
 
@@ -108,10 +106,23 @@ class _Walk:
                 yield from self.value(value)
 
     def _is_ours(self, module: str | None) -> bool:
-        if (module or "").partition(".")[0] in self._packages:
+        package = (module or "").partition(".")[0]
+        if package in self._packages or package == "__main__":
             return True
         file = getattr(sys.modules.get(module or ""), "__file__", None)
-        return module == "__main__" or bool(file and not file.startswith(INSTALLED))
+        if not file or package in sys.stdlib_module_names:
+            return False
+        return not _is_installed(file)
+
+
+@functools.cache
+def _is_installed(file: str) -> bool:
+    """Installers keep records beside the packages, in whichever folder they put them."""
+    roots = [Path(entry) for entry in sys.path if Path(file).is_relative_to(entry)]
+    nearest = max(roots, key=lambda root: len(root.parts), default=None)
+    if nearest is None:
+        return False
+    return nearest.name in ("site-packages", "dist-packages") or any(nearest.glob("*.dist-info"))
 
 
 def _names_in(code: CodeType) -> set[str]:
