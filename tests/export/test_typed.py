@@ -273,6 +273,7 @@ def test_times_and_numbers_in_titles_stay_there(text, expected, path):
         ("0:00 Opening\n1;00 Harbour\n2:00 Storm", 2),
         ("0:00 Opening\n1,00 Harbour\n2:00 Storm", 2),
         ("0 min Opening\n1 min 30 Harbour", 2),
+        ("1:00 Opening\n2:30 Harbour\n66:30 Storm", 1),
         ("0.00 Opening\n1.00 Harbour\n2.00 Storm", 3),
         ("0000 Opening\n0100 Harbour\n0230 Storm", 3),
         ("0:00 Opening\n1:00 Harbour 2:00 Storm\n3:00 Calm", 2),

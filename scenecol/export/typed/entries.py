@@ -15,6 +15,7 @@ from scenecol.export.typed.notation import Notation, count_rows
 # An end meets the next start when it is the same, or the frame or second before it.
 MEETS_WITHIN = 1.0
 HEADING_WITHIN_LINES = 50
+TELLING_SECONDS_EACH = 100
 
 _ROW_NAMES = {"#", "no", "nr", "id", "index", "shot", "-", "|"}
 _NAME = re.compile(r"[^\s(\[]+(?: (?:in \w+|time|frame)\b)?(?: ?[(\[][^)\]]*.)?", re.IGNORECASE)
@@ -43,9 +44,15 @@ def read(text: str, ruler: Ruler | None) -> list[Entry]:
     entries = [_entry(row, name, heading) for row, name in zip(rows, names, strict=True)]
     if _are_lengths(rows):
         entries = [entry._replace(end="") for entry in entries]
-    elif not rows[0].time_first and not entries[0].end:
+    elif not entries[0].end and (not rows[0].time_first or _is_sum_telling(entries, ruler)):
         starts.refuse_lengths(entries, heading, ruler)
     return starts.as_starts(entries, heading, ruler)
+
+
+def _is_sum_telling(entries: list[Entry], ruler: Ruler | None) -> bool:
+    """Times before titles are nearly always starts. In a short film, they may add up by chance."""
+    is_long = ruler is not None and ruler.duration > TELLING_SECONDS_EACH * len(entries)
+    return is_long and len(entries) > 2 and all(entry.title for entry in entries)
 
 
 def _entry(row: Row, title: str, heading: Heading) -> Entry:
