@@ -78,6 +78,11 @@ def real_path(path: str | os.PathLike[str]) -> Path:
     return Path(os.path.realpath(path))
 
 
+def without_dots(folder: str | Path) -> Path:
+    """`new/../model` does not exist until `new` is made, so it is spelled as what it will be."""
+    return real_path(folder) if ".." in Path(folder).parts else Path(folder)
+
+
 def try_writing_in(folder: Path) -> None:
     """Raise OSError unless a file can be made in `folder`. None is left there."""
     if sys.platform == "win32":  # There, `tempfile` meets a refusal with two billion more tries.

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from scenecol import batch, files, progress, storing
 from scenecol.errors import LibraryError
-from scenecol.library.film import StoredFilm, write_description
+from scenecol.library.film import StoredFilm
 from scenecol.library.identity import Content, Reading
 from scenecol.library.recovery import recover
 from scenecol.library.sources import is_in_place, is_untouched
@@ -109,11 +109,7 @@ class _Run:
                     self._identify(film_id, file, reading)
 
     def _identify(self, film_id: str, file: FoundFilm, reading: Reading) -> None:
-        try:
-            film = self.library.stored(film_id)
-        except LibraryError:  # Its shots are damaged too. It is refreshed from this file.
-            write_description(self.library.folder / "films" / film_id, *file, shots=0, duration=0)
-            film = self.library.stored(film_id)
+        film = self.library.stored_for_mending(film_id, file.path, file.relpath)
         if film.identity.content is not None:
             return
         if is_untouched(film, file.path, reading):

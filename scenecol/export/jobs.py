@@ -107,6 +107,8 @@ class Job:
         breaks = pick_breaks(segmentation, self.breaks) if self.breaks else None
         listing = Listing(segmentation, breaks, None, thumbnails)
         for output in self.outputs:
+            if output.in_place and not is_users_list:
+                self._refuse_if_decoded_badly(segmentation)
             if output.in_place and not self._is_worth_changing(listing, is_users_list):
                 log.warning(f"{self.film}: would get only one chapter, so it is left as it is.")
                 continue
@@ -120,13 +122,17 @@ class Job:
             if output.path:
                 log.info(f"Wrote {output.path}")
 
+    def _refuse_if_decoded_badly(self, segmentation: Segmentation) -> None:
+        """Only decoding shows some damage."""
+        from scenecol.media.embed import damaged_error
+
+        if segmentation.warnings:
+            raise damaged_error(self.film)
+
     def _is_worth_changing(self, listing: Listing, is_users_list: bool) -> bool:
         """One chapter is of no use, unless the user has listed it to replace the film's own."""
         from scenecol.media.chapters import has_chapters
-        from scenecol.media.embed import damaged_error
 
-        if listing.segmentation.warnings and not is_users_list:  # Only decoding shows some damage.
-            raise damaged_error(self.film)
         return len(listing.chapters) > 1 or (is_users_list and has_chapters(self.film))
 
 

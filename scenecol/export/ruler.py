@@ -81,8 +81,8 @@ class Ruler:
         """Follow the source's timecode; without one, drop labels at the rates that can."""
         return self.video.frame_rate in DROPPED_LABELS and ";" in (self.video.timecode or ";")
 
-    def timecode(self, frame: int, origin: int | None = None) -> str:
-        count = (self.origin if origin is None else origin) + self.edit_frame(frame)
+    def timecode(self, frame: int) -> str:
+        count = self.origin + self.edit_frame(frame)
         return format_timecode(count, self.video.frame_rate, self.drop_frame)
 
     def on_timeline(self, first_timecode: str) -> Self:

@@ -13,7 +13,7 @@ from scenecol import fingerprints, progress
 from scenecol.errors import FormatError, LibraryError
 from scenecol.library import movienet_files as read
 from scenecol.library.features import timeline_of
-from scenecol.library.film import Labels, StoredFilm, write_description
+from scenecol.library.film import Labels, StoredFilm
 from scenecol.library.names import Names
 from scenecol.library.split_files import read_splits
 from scenecol.library.splits import set_splits
@@ -54,11 +54,7 @@ def _open(store: Library, film_id: str, name: str) -> tuple[StoredFilm | None, S
     """A stored film and its shots. The shots are None if they are damaged."""
     if film_id not in store:
         return None, None
-    try:
-        film = store.stored(film_id)
-    except LibraryError:
-        write_description(store.folder / "films" / film_id, Path(name), Path(name), 0, 0)
-        film = store.stored(film_id)
+    film = store.stored_for_mending(film_id, Path(name), Path(name))
     with suppress(LibraryError):
         return film, film.timeline
     return film, None

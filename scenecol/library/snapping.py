@@ -15,7 +15,7 @@ log = logging.getLogger("scenecol")
 
 def snap_to_cuts(times: Sequence[float], timeline: Segmentation, origin: Path) -> np.ndarray:
     """Return (shots - 1,) bools, true at the cut nearest to each time. Report any long move."""
-    cuts = np.array([shot.start for shot in timeline.shots[1:]])
+    cuts = np.array(timeline.shot_times[1:-1])
     boundaries, halfway = np.zeros(len(cuts), bool), (cuts[:-1] + cuts[1:]) / 2
     for time in times:
         cut = int(halfway.searchsorted(time))

@@ -73,9 +73,7 @@ class Library:
     @classmethod
     def create(cls, folder: str | Path) -> Self:
         """Open the library in `folder` for writing, making it first if there is none."""
-        folder = Path(folder)
-        if ".." in folder.parts:  # `new/..` leads somewhere only once `new` is made.
-            folder = files.real_path(folder)
+        folder = files.without_dots(folder)
         if not cls.is_library(folder):
             # Another command may make the library between the two looks.
             if folder.is_file() or (any(folder.glob("films/*")) and not cls.is_library(folder)):
@@ -190,6 +188,14 @@ class Library:
     def stored(self, film_id: str) -> StoredFilm:
         """Open one film without listing the others. Its name may not be unique."""
         return StoredFilm(self.folder / "films" / film_id)
+
+    def stored_for_mending(self, film_id: str, source: Path, relpath: Path) -> StoredFilm:
+        """Open a film whose source is at hand. A damaged film.json gives way to an empty one."""
+        try:
+            return self.stored(film_id)
+        except LibraryError:
+            write_description(self.folder / "films" / film_id, source, relpath, 0, 0)
+            return self.stored(film_id)
 
     def retire(self, film: StoredFilm) -> Path:
         """Take a film out of the library, but keep its folder, which may hold labels."""

@@ -5,10 +5,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import av
-from av.container import InputContainer
 
 from scenecol.errors import FilmError
-from scenecol.media.container import fraction, open_container
+from scenecol.media.container import fraction, open_container, start_seconds
 from scenecol.media.structure import Bytes, Malformed, mapped, matroska
 
 Chapters = Sequence[tuple[float, float, str]]
@@ -47,11 +46,6 @@ def has_chapters(path: Path) -> bool:
 def chapters_control_playback(path: Path) -> bool:
     with _contents(path) as data:
         return matroska.is_matroska(data) and matroska.chapters_control_playback(data)
-
-
-def start_seconds(container: InputContainer) -> float:
-    """What the file's own clock says when a player shows 0."""
-    return (container.start_time or 0) / av.time_base
 
 
 def shifted(chapters: Chapters, seconds: float) -> Chapters:

@@ -8,7 +8,7 @@ import av
 import numpy as np
 from av.container import InputContainer
 
-from scenecol.media.container import fraction
+from scenecol.media.container import fraction, start_seconds
 from scenecol.media.packets import NO_STAMP, Packets
 
 # In formats whose clock may restart, FFmpeg's own tools close a gap of this length too.
@@ -58,7 +58,7 @@ def make_clock(container: InputContainer, stream: av.VideoStream, packets: Packe
     rate = fraction(stream.guessed_rate or stream.average_rate, default=25)
     pts, dts = (np.where(s == NO_STAMP, np.nan, s * tick) for s in (packets.pts, packets.dts))
     reorders = bool(stream.codec_context.has_b_frames) and not packets.is_key.all()
-    start = (container.start_time or 0) / av.time_base
+    start = start_seconds(container)
 
     if np.isnan(pts).mean() > 0.6:  # Up to half may be second fields, which need no stamp.
         pts = dts = start + np.arange(len(packets)) / float(rate)

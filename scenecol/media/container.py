@@ -76,6 +76,11 @@ def sound_stream(container: InputContainer) -> av.AudioStream | None:
     return stream if isinstance(stream, av.AudioStream) and stream.codec_context else None
 
 
+def start_seconds(container: InputContainer) -> float:
+    """What the file's own clock says when a player shows 0."""
+    return (container.start_time or 0) / av.time_base
+
+
 def is_mp4(container: InputContainer) -> bool:
     """QuickTime files count too."""
     return "mp4" in container.format.name.split(",")

@@ -12,14 +12,8 @@ from scenecol.errors import FilmError, OutputError
 from scenecol.fingerprints import file_state
 from scenecol.media import splice, unfinished
 from scenecol.media.attributes import keep_attributes
-from scenecol.media.chapters import (
-    Chapters,
-    chapters_control_playback,
-    read_chapters,
-    shifted,
-    start_seconds,
-)
-from scenecol.media.container import is_mp4, open_container, picture_stream
+from scenecol.media.chapters import Chapters, chapters_control_playback, read_chapters, shifted
+from scenecol.media.container import is_mp4, open_container, picture_stream, start_seconds
 from scenecol.media.film import Film
 from scenecol.media.inventory import Inventory
 from scenecol.media.payloads import Payload, missing_payload, read_payloads
@@ -34,10 +28,6 @@ log = logging.getLogger("scenecol")
 # Players disagree on where chapters lie in a file whose clock starts later than this.
 LATE_START_SECONDS = 0.5
 TRIAL_CHAPTERS = [(0.0, 1.0, "")]
-
-
-def embed(source: Path, chapters: Chapters, destination: Path, muxer: str) -> None:
-    Embedding(source, destination, muxer).write(chapters)
 
 
 class Embedding:

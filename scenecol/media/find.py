@@ -97,10 +97,11 @@ def _walk(top: Path, globs: Sequence[str]) -> Iterator[Path]:
 
     seen = set()
     for folder, folders, names in os.walk(top, onerror=_warn, followlinks=True):
-        if os.path.realpath(folder) in seen:
+        real_folder = os.path.realpath(folder)
+        if real_folder in seen:
             folders.clear()
             continue
-        seen.add(os.path.realpath(folder))
+        seen.add(real_folder)
         folders[:] = [path.name for path in wanted(folder, folders) if not is_off_limits(path)]
         yield from (path for path in wanted(folder, names) if path.suffix.lower() in FILM_SUFFIXES)
 

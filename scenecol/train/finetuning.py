@@ -56,7 +56,7 @@ def finetune(
     The same call again resumes. `verdict` says whether the result beats the starting model.
     """
     settings = config.load(Settings, preset, overrides, command="finetune")
-    out, device, store = runs.folder(out), pick_device(device), Library(library)
+    out, device, store = files.without_dots(out), pick_device(device), Library(library)
     if model is not None and Path(model).resolve() == out.resolve():
         raise UsageError(f"{out}: holds the starting model. Give another --out.")
     start = Model.load(model)

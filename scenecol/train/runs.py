@@ -20,11 +20,6 @@ FREE_ON_RESUME = ("workers", "checkpoint_seconds")
 DECODED = "the films' keyframes and sound"
 
 
-def folder(out: str | Path) -> Path:
-    """`new/../model` does not exist until `new` is made, so it is spelled as what it will be."""
-    return files.real_path(out) if ".." in Path(out).parts else Path(out)
-
-
 def decoded_digest(films: Iterable[StoredFilm]) -> str:
     """A film keeps its id when it gets another sound track, or other linked keyframes."""
     return digest_of(*(film.revision(("keyframes", "log_mel")) for film in films))

@@ -14,7 +14,7 @@ from scenecol.errors import OutputError, ScenecolError
 from scenecol.export.targets import MUXERS
 from scenecol.media import splice
 from scenecol.media.chapters import read_chapters
-from scenecol.media.embed import Embedding, embed
+from scenecol.media.embed import Embedding
 from scenecol.media.film import Film
 from scenecol.media.find import find_films
 from scenecol.media.pictures import pictures_at
@@ -25,6 +25,10 @@ from tests.platforms import posix_only
 
 CHAPTERS = [(0.0, 2.4, "One"), (2.4, 5.6, "映画"), (5.6, 12.0, "Three")]
 STARTS_AND_TITLES = ([0, 2.4, 5.6], ["One", "映画", "Three"])
+
+
+def embed(source, chapters, destination, muxer):
+    Embedding(source, destination, muxer).write(chapters)
 
 
 @pytest.fixture(scope="module")
@@ -242,7 +246,7 @@ def advance(amount):
     if next(steps) == int(sys.argv[2]):
         os.kill(os.getpid(), signal.SIGKILL)
 with progress.listening(lambda *task: contextlib.nullcontext(advance)):
-    embed.embed(film, [(0, 12, "One")], film, "matroska")
+    embed.Embedding(film, film, "matroska").write([(0, 12, "One")])
 """
 
 

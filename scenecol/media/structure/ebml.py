@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from scenecol.media.structure import Bytes, Malformed, Part
 
-VOID, CRC = b"\xec", b"\xbf"
+VOID = b"\xec"
 MAX_ID_BYTES, MAX_SIZE_BYTES = 4, 8
 
 
@@ -19,12 +19,6 @@ def header_at(data: Bytes, start: int) -> Part:
     size = int.from_bytes(head[id_length : id_length + width]) ^ (1 << 7 * width)
     body = start + id_length + width
     return Part(head[:id_length], start, body, body + size)
-
-
-def has_unknown_size(part: Part) -> bool:
-    """A live stream cannot go back to write a size, and sets all of its bits instead."""
-    width = part.body - part.start - len(part.kind)
-    return part.stop - part.body == (1 << 7 * width) - 1
 
 
 def element_at(data: Bytes, start: int) -> Part:

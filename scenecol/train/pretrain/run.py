@@ -11,7 +11,7 @@ from typing import Any
 
 import torch
 
-from scenecol import config, progress
+from scenecol import config, files, progress
 from scenecol.errors import LibraryError, ModelError, OutputError
 from scenecol.library import Library, StoredFilm
 from scenecol.library.film import intact
@@ -27,7 +27,7 @@ from scenecol.train.pretrain import report
 from scenecol.train.pretrain.settings import Settings, Trained
 from scenecol.train.pretrain.team import Team, assemble
 from scenecol.train.pretrain.trainer import Trainer
-from scenecol.train.runs import CHECKPOINTS, DECODED, claimed, decoded_digest, folder
+from scenecol.train.runs import CHECKPOINTS, DECODED, claimed, decoded_digest
 
 RUN = "pretraining"
 # With fewer shots than this, a whole network has too little to learn from.
@@ -50,7 +50,7 @@ def pretrain(
 
     The same call again resumes. `encoders` replaces the ones that the settings would choose.
     """
-    out = folder(out)
+    out = files.without_dots(out)
     films = [film for film in intact(Library(library).films(split)) if film.shot_count > 1]
     if not films:
         raise LibraryError(f"{library}: has no film of two shots or more to learn from. Add some.")
