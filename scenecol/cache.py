@@ -8,9 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from scenecol import __version__, files, fingerprints, records
+from scenecol import __version__
 from scenecol.errors import FormatError, OutputError
-from scenecol.timeline import Segmentation
+from scenecol.support import files, fingerprints
+from scenecol.timeline import records
+from scenecol.timeline.segmentation import Segmentation
 
 log = logging.getLogger("scenecol")
 

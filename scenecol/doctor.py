@@ -8,9 +8,10 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from scenecol import __version__, files
+from scenecol import __version__
 from scenecol.errors import OutputError, ScenecolError
-from scenecol.threads import in_own_thread
+from scenecol.support import files
+from scenecol.support.threads import in_own_thread
 
 REINSTALL = "Install scenecol again, in a new virtual environment."
 
@@ -71,7 +72,7 @@ def _device() -> str:
 
 
 def _faiss() -> str:
-    from scenecol import neighbours
+    from scenecol.support import neighbours
 
     return f"{neighbours.faiss_version()}, {neighbours.gpu_count()} GPUs"
 

@@ -13,21 +13,25 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from scenecol import progress, threads
+from scenecol import progress
 from scenecol.cache import cached
 from scenecol.errors import FormatError, UsageError
-from scenecol.fingerprints import fingerprint
-from scenecol.material import MEL_STEPS_PER_SECOND, Material, decibels
 from scenecol.models.folder import model_hash
-from scenecol.scenes import Selection
 from scenecol.shots.detector import DEFAULT_DETECTOR, Detection, Detector, identify, load_detector
-from scenecol.threads import in_own_thread, one_blas_thread
-from scenecol.timeline import Segmentation, tile_shots
+from scenecol.support import threads
+from scenecol.support.fingerprints import fingerprint
+from scenecol.support.threads import in_own_thread, one_blas_thread
+from scenecol.timeline.material import MEL_STEPS_PER_SECOND, Material, decibels
+from scenecol.timeline.segmentation import Segmentation
+from scenecol.timeline.selection import Selection
+from scenecol.timeline.values import tile_shots
 
 if TYPE_CHECKING:
-    from scenecol.library import StoredFilm
+    from scenecol.library.film import StoredFilm
     from scenecol.media.film import Film
     from scenecol.media.reel import Reel
+    from scenecol.models.devices import Device
+    from scenecol.models.encoder import Encoder
     from scenecol.models.model import Model
 
 LOUDNESS_SECONDS = 0.5
@@ -70,8 +74,7 @@ def scan(
 
     `shots` is a list to use instead of the detector.
     """
-    from scenecol.export.lists import read_transitions
-    from scenecol.export.ruler import Ruler
+    from scenecol.formats.reading import read_transitions
     from scenecol.media.film import Film
     from scenecol.media.keyframes import ReelKeyframes
     from scenecol.media.reel import Reel
@@ -80,7 +83,7 @@ def scan(
 
     finder, film = load_detector(detector), film if isinstance(film, Film) else Film.open(film)
     if shots is not None:
-        finder = Listed(read_transitions(Path(shots), Ruler(film.video, film.times)))
+        finder = Listed(read_transitions(Path(shots), film.clock))
     stopped = threading.Event()
     with one_blas_thread(), ThreadPoolExecutor(1) as pool:
         try:
@@ -112,6 +115,23 @@ def _loudness_at_cuts(timeline: Segmentation, levels: np.ndarray) -> tuple[float
     steps = [round(shot.start * MEL_STEPS_PER_SECOND) for shot in timeline.shots[1:]]
     powers = (10 ** (decibels(levels[max(at - reach, 0) : at + reach]) / 10) for at in steps)
     return tuple(round(10 * float(np.log10(power.sum(axis=1).mean())), 1) for power in powers)
+
+
+def embed_stored(film: "StoredFilm", encoder: "Encoder", device: "Device" = None) -> np.ndarray:
+    """Return (shots, dim) for a library's film, which keeps them for the next time.
+
+    Only what lies below the projection is kept, so that all models on one backbone share it.
+    """
+    from scenecol.library.revisions import PARTS, PARTS_OF_SOURCE
+    from scenecol.models.code import is_built_in
+
+    if encoder.source.is_imported:
+        return encoder.embed(film.material, device)
+    base = encoder.without_projection() if encoder.projection_sizes else encoder
+    # A user's encoder may read more of a film than its source.
+    parts = PARTS_OF_SOURCE[base.source] if is_built_in(base) else PARTS
+    features = film.embeddings(base.hash, lambda: base.embed(film.material, device), parts)
+    return encoder.project(features)
 
 
 class Segmenter:
@@ -175,7 +195,7 @@ class Segmenter:
         """Find the scenes of a library's film from what is stored."""
         material = film.material
         encoders = self.model.encoders_for(material)
-        embeddings = {name: film.embed(encoder, self.device) for name, encoder in encoders.items()}
+        embeddings = {name: embed_stored(film, e, self.device) for name, e in encoders.items()}
         return self.model.segment(material, self.device, embeddings).select(selection)
 
     @in_own_thread

@@ -17,13 +17,12 @@ from pathlib import Path
 
 os.environ.update(OMP_NUM_THREADS="1", SCENECOL_THREADS="1")  # Idle threads spin.
 
-from scenecol.export.lists import read_transitions
-from scenecol.export.ruler import Ruler
+from scenecol.formats.reading import read_transitions
 from scenecol.media.film import Film
 from scenecol.pipeline import find_shots
 from scenecol.shots.detector import DETECTORS, load_detector
 from scenecol.shots.scoring import Tally, score
-from scenecol.timeline import Transition
+from scenecol.timeline.values import Transition
 
 Finder = Callable[[Path], list[Transition]]
 HEADING = """\
@@ -97,7 +96,7 @@ def main() -> None:
     if len(arguments.paths) % 2:
         parser.error("follow each film with its shot list")
     labelled = [
-        (film, read_transitions(truth, Ruler(film.video, film.times)))
+        (film, read_transitions(truth, film.clock))
         for film, truth in zip(
             map(Film.open, arguments.paths[::2]), arguments.paths[1::2], strict=True
         )

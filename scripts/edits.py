@@ -10,10 +10,10 @@ import numpy as np
 from effects import HEIGHT, WIDTH, Random, blend, disturb, flash_cut, frame_film, wipe
 from PIL import Image
 
-from scenecol.export.lists import read_transitions
+from scenecol.formats.reading import read_transitions
 from scenecol.media.film import Film
 from scenecol.media.reel import Reel
-from scenecol.timeline import Transition
+from scenecol.timeline.values import Transition
 
 SOURCE_SIZE = (160, 96)
 RATES = (12, 15, 24, 24, 24, 24, 25, 25, 25, 30, 30, 30, 30, 50, 60)

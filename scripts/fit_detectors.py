@@ -15,11 +15,11 @@ from edits import doubtful_spans, labelled_videos, load_takes, model_labels, wri
 
 from scenecol.media.film import Film
 from scenecol.media.reel import Reel
-from scenecol.shots import classic, svd, tags
+from scenecol.shots.classic import base, svd, tags
+from scenecol.shots.classic.samples import Samples
 from scenecol.shots.detector import load_detector
-from scenecol.shots.features import Samples
 from scenecol.shots.scoring import Tally, score
-from scenecol.timeline import Transition
+from scenecol.timeline.values import Transition
 
 EDITS, EDIT_SECONDS = 30, 60
 # A smaller rise in F1 is a transition or two: luck.
@@ -32,9 +32,9 @@ class Remembered(Samples):
     def __init__(self, video: Path, stored: Path) -> None:
         film = Film.open(video)
         if not stored.exists():
-            reel = Reel.scan(film, classic.Classic.density, classic.Classic.size)
+            reel = Reel.scan(film, base.Classic.density, base.Classic.size)
             np.save(stored, reel.pictures(reel.frames))
-        reel = Reel.empty(film, classic.Classic.size)
+        reel = Reel.empty(film, base.Classic.size)
         for number, picture in enumerate(np.load(stored)):
             reel.thumbnails[number] = picture.tobytes()
         super().__init__(reel)
@@ -56,8 +56,8 @@ class Example:
     truth: list[Transition]
     unsure: list[tuple[int, int]]
 
-    def tally(self, detector: classic.Classic) -> Tally:
-        found = classic.transitions(self.samples, detector.propose(self.samples)[0])
+    def tally(self, detector: base.Classic) -> Tally:
+        found = base.transitions(self.samples, detector.propose(self.samples)[0])
         return score(self.sure(self.truth), self.sure(found))["all"]
 
     def sure(self, found: list[Transition]) -> list[Transition]:
@@ -110,7 +110,7 @@ def climb(detector, groups):
 
 def remember_slow_steps() -> None:
     """No constant that is fitted changes what these return."""
-    classic.review, svd.reduced = cache(classic.review), cache(svd.reduced)
+    base.review, svd.reduced = cache(base.review), cache(svd.reduced)
     tags_at, known = tags.tags_at, defaultdict(dict)
 
     def remembered_tags(samples, indices):

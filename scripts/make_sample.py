@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
-from scenecol.files import atomic
+from scenecol.support.files import atomic
 
 sys.path.append(str(Path(__file__).parents[1]))
 from tests.films import tone, write_film

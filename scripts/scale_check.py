@@ -13,10 +13,11 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from scenecol import Library, config
-from scenecol.library.features import timeline_of
-from scenecol.material import Material
+from scenecol import Library
+from scenecol.library.importers.features import timeline_of
 from scenecol.models.encoder import ImportedFeatures
+from scenecol.support import config
+from scenecol.timeline.material import Material
 from scenecol.train.pretrain.settings import Settings
 from scenecol.train.pretrain.team import Team
 from scenecol.train.pretrain.trainer import Trainer

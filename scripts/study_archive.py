@@ -14,7 +14,6 @@ import numpy as np
 from PIL import Image
 
 import scenecol
-from scenecol.index import Index
 from scenecol.media.film import Film
 from scenecol.media.keyframes import clean_frames
 from scenecol.media.pictures import pictures_at, to_jpeg
@@ -23,6 +22,7 @@ from scenecol.models.picture import FrozenBackbone
 from scenecol.summary.embed import embed_pictures, unit
 from scenecol.summary.film import write_summary
 from scenecol.summary.looks import Looks
+from scenecol.support.vector_index import Index
 
 JUDGE = "resnet18.a1_in1k"
 MAX_CROP, JPEG_QUALITY = 0.06, 50

@@ -19,18 +19,19 @@ import torch
 from train_head import FOLDS, SCORED_ON, Films, held_out_scores, train, train_model
 
 import scenecol
-from scenecol import config, metrics
-from scenecol.labels import snap_to_cuts
-from scenecol.library import Labels
-from scenecol.library.features import timeline_of
-from scenecol.material import Material
+from scenecol.library.film import Labels
+from scenecol.library.importers.features import timeline_of
 from scenecol.models.heads import MlpHead
 from scenecol.models.model import Model
 from scenecol.models.picture import FrozenBackbone
 from scenecol.pipeline import extract
+from scenecol.support import config
+from scenecol.timeline.material import Material
+from scenecol.train import metrics
 from scenecol.train.evaluation import embed
-from scenecol.train.finetuning import verdict
-from scenecol.train.settings import Settings
+from scenecol.train.finetune.run import verdict
+from scenecol.train.finetune.settings import Settings
+from scenecol.workflows.labels import snap_to_cuts
 
 LIGHT = {
     "ours": (None, ["head=similarity", "similarity.members=1", "epochs=20", "balance=0"]),

@@ -12,9 +12,11 @@ from pathlib import Path
 import numpy as np
 
 import scenecol
-from scenecol import Library, neighbours
-from scenecol.metrics import average_precision
+from scenecol import Library
 from scenecol.models.model import Model
+from scenecol.pipeline import embed_stored
+from scenecol.support import neighbours
+from scenecol.train.metrics import average_precision
 
 SEEDS = (0, 1, 2)
 
@@ -30,7 +32,7 @@ def precision_at_5(embeddings, boundaries):
 
 
 def measure(head, film, encoders):
-    embeddings = {name: film.embed(encoder, "cpu") for name, encoder in encoders.items()}
+    embeddings = {name: embed_stored(film, encoder, "cpu") for name, encoder in encoders.items()}
     truth, scores = film.labels.boundaries, head.score(embeddings, film.timeline.shots)
     return 100 * np.array([precision_at_5(embeddings, truth), average_precision(truth, scores)])
 

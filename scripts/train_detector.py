@@ -21,7 +21,7 @@ from scenecol.media.reel import Reel
 from scenecol.shots import learned
 from scenecol.shots.detector import WEIGHTS
 from scenecol.shots.similarities import gap_features
-from scenecol.timeline import Transition
+from scenecol.timeline.values import Transition
 
 EDIT_SECONDS = 90
 CHANNELS = 80

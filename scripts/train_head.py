@@ -16,17 +16,18 @@ from pseudo_films import compilation, excerpt, pseudo_film, synthetic
 from scipy.stats import rankdata
 from sklearn.linear_model import LogisticRegression
 
-from scenecol import config, metrics
-from scenecol.library.features import read_features
+from scenecol.library.importers.features import read_features
 from scenecol.models.folder import DEFAULT_MODEL
-from scenecol.models.heads import unit_length
 from scenecol.models.model import Model
 from scenecol.models.picture import Colour, FrozenBackbone
 from scenecol.models.similarity_head import TRUST_SPEED, SimilarityHead
 from scenecol.models.sound import SoundStatistics
-from scenecol.train.examples import LabelledFilm
-from scenecol.train.fitting import Learner
-from scenecol.train.settings import Settings
+from scenecol.support import config
+from scenecol.support.arrays import unit_length
+from scenecol.train import metrics
+from scenecol.train.finetune.examples import LabelledFilm
+from scenecol.train.finetune.settings import Settings
+from scenecol.train.finetune.trainer import Learner
 
 RECIPE = ["head=similarity", "epochs=50", "balance=0"]
 PSEUDO_SHARES = {excerpt: 0.02, compilation: 0.03, synthetic: 0.05}

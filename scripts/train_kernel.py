@@ -9,9 +9,9 @@ from pathlib import Path
 
 from fit_detectors import corpus
 
+from scenecol.shots.classic.kernel import fit
+from scenecol.shots.classic.kernel_features import Settings
 from scenecol.shots.detector import WEIGHTS
-from scenecol.shots.kernel import fit
-from scenecol.shots.kernels import Settings
 
 
 def main() -> None:

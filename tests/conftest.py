@@ -28,7 +28,7 @@ def private_cache(tmp_path_factory):
 def no_wait_for_writers():
     """Every film of the tests is new, and embedding would wait to see each one stay as it is."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("scenecol.media.unfinished.QUIET_SECONDS", 0)
+        patch.setattr("scenecol.media.write.unfinished.QUIET_SECONDS", 0)
         yield
 
 

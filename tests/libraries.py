@@ -10,10 +10,10 @@ import numpy as np
 import psutil
 import pytest
 
-from scenecol import fingerprints
-from scenecol.library import Library
-from scenecol.library.features import timeline_of
-from scenecol.material import MEL_BANDS, MEL_STEPS_PER_SECOND, Material
+from scenecol.library.importers.features import timeline_of
+from scenecol.library.store import Library
+from scenecol.support import fingerprints
+from scenecol.timeline.material import MEL_BANDS, MEL_STEPS_PER_SECOND, Material
 from tests.films import pan, tone, write_film
 from tests.movienet import synthetic_film
 

@@ -3,7 +3,8 @@ import shutil
 
 import pytest
 
-from scenecol import detect_shots, fingerprints, pipeline
+from scenecol import detect_shots, pipeline
+from scenecol.support import fingerprints
 from tests.films import film_of_shots
 from tests.libraries import edit_between_samples, large_film, settled
 

@@ -35,7 +35,7 @@ def summarize(**options: Any) -> int:
 
     INPUT is a film, a folder of films or a library. Films that are done are skipped.
     """
-    from scenecol.summary.folders import summarize
+    from scenecol.workflows.summarize import summarize
 
     return report(summarize(**options))
 
@@ -60,7 +60,7 @@ def tag(
 
     INPUT is a film, a folder of films or a library.
     """
-    from scenecol.summary.tags import tag_inputs
+    from scenecol.workflows.tag import tag_inputs
 
     return min(tag_inputs(inputs, outputs, not no_scenes, model, device, exclude), 1)
 

@@ -7,7 +7,7 @@ import click
 
 from scenecol.cli.console import device_option, printable, quiet_option
 from scenecol.cli.outputs import TIME, break_options, output_options
-from scenecol.timecode import format_time
+from scenecol.timeline.timecode import format_time
 
 PATH = click.Path(path_type=Path, readable=False)
 
@@ -24,7 +24,7 @@ def chapters(film: Path, file: Path, **outputs: Any) -> None:
     FILE is any format that -o writes, what the review page saves, a film that has chapters, or
     a typed list such as "12:30 The harbour".
     """
-    from scenecol.chapters import convert_chapters
+    from scenecol.workflows.chapters import convert_chapters
 
     convert_chapters(film, file, **outputs)
 
@@ -46,8 +46,8 @@ def clips(
     count: int | None, threshold: float | None, min_length: float | None, **options: Any
 ) -> None:
     """Cut FILM into a file for each scene or shot, exact to the frame."""
-    from scenecol.chapters import cut_clips
-    from scenecol.scenes import Selection
+    from scenecol.timeline.selection import Selection
+    from scenecol.workflows.chapters import cut_clips
 
     for clip in cut_clips(selection=Selection(count, threshold, min_length), **options):
         moved = f"  start moved {clip.early:.3f} s earlier" if options["copy"] else ""

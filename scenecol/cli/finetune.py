@@ -33,10 +33,10 @@ def finetune(
 
     The result is a whole model for `segment-scenes --model`. The same command again resumes.
     """
-    from scenecol.train import finetuning
+    from scenecol.train.finetune import run
 
-    tuned = finetuning.finetune(library, out, model, config, overrides, device, force)
-    click.echo(finetuning.verdict(tuned))
+    tuned = run.finetune(library, out, model, config, overrides, device, force)
+    click.echo(run.verdict(tuned))
     click.echo(f"The model is in {click.format_filename(out)}")
 
 

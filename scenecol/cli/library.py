@@ -11,7 +11,7 @@ from scenecol.cli.console import log, printable, quiet_option
 from scenecol.cli.outputs import exclude_option
 
 if TYPE_CHECKING:
-    from scenecol.library.store import Outcome
+    from scenecol.support.batch import Outcome
 
 library_option = click.option(
     "--library", required=True, type=Path, metavar="DIR", help="The library's folder."
@@ -62,7 +62,7 @@ def ingest(**options: Any) -> int:
 
     Films that it already has are skipped, even if they have moved or their tags have changed.
     """
-    from scenecol.ingest import ingest_films
+    from scenecol.workflows.ingest import ingest_films
 
     return report(ingest_films(**options))
 
@@ -83,7 +83,7 @@ def features(**options: Any) -> int:
     Each holds `shots` (N x 2: first and last frame), `fps`, perhaps `labels` (N-1), and an N x D
     array for each modality. A film that is already in the library gains the modalities.
     """
-    from scenecol.library.features import import_features
+    from scenecol.library.importers.features import import_features
 
     return report(import_features(**options))
 
@@ -95,7 +95,7 @@ def features(**options: Any) -> int:
 @quiet_option
 def movienet(**options: Any) -> int:
     """Add whichever parts of MovieNet are in ROOT. Keyframes stay where they are."""
-    from scenecol.library.movienet import import_movienet
+    from scenecol.library.importers.movienet import import_movienet
 
     return report(import_movienet(**options))
 
@@ -109,7 +109,7 @@ def movienet(**options: Any) -> int:
 @quiet_option
 def labels(**options: Any) -> int:
     """Mark where scenes start, from chapter files, films' own chapters, or lists of times."""
-    from scenecol.labels import import_labels
+    from scenecol.workflows.labels import import_labels
 
     return report(import_labels(**options))
 
@@ -121,7 +121,7 @@ def labels(**options: Any) -> int:
 @quiet_option
 def splits(file: Path, library: Path, force: bool) -> None:
     """Name sets of films: JSON like {"train": ["a"], "test": ["b"]}, or rows of film,split."""
-    from scenecol.library.splits import import_splits
+    from scenecol.library.importers.splits import import_splits
 
     for split, count in import_splits(file, library, force).items():
         click.echo(printable(f"{split}: {count} films"))
@@ -139,7 +139,7 @@ def export() -> None:
 @quiet_option
 def labels_as_lists(**options: Any) -> int:
     """Write a CSV list for each labelled film. `scenecol import labels` reads them back."""
-    from scenecol.labels import export_labels
+    from scenecol.workflows.labels import export_labels
 
     return report(export_labels(**options))
 
@@ -149,10 +149,10 @@ def labels_as_lists(**options: Any) -> int:
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with each film's id and source.")
 def info(library: Path, as_json: bool) -> None:
     """List a library's films, with their modalities, labels and splits."""
-    from scenecol.export.table import aligned
-    from scenecol.library import Library
+    from scenecol.formats.table import aligned
     from scenecol.library.overview import overview
-    from scenecol.timecode import short_time
+    from scenecol.library.store import Library
+    from scenecol.timeline.timecode import short_time
 
     held = overview(Library(library))
     if as_json:

@@ -9,7 +9,7 @@ from scenecol.cli.console import run
 COMMANDS = {
     "segment": "segment:segment",
     "shots": "shots:shots",
-    "fit-kernel": "kernel:fit_kernel",
+    "fit-kernel": "fit_kernel:fit_kernel",
     "chapters": "chapters:chapters",
     "clips": "chapters:clips",
     "ingest": "library:ingest",

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from scenecol.errors import FormatError
-from scenecol.timecode import parse_time
+from scenecol.timeline.timecode import parse_time
 
 Command = Callable[..., Any]
 
@@ -79,7 +79,7 @@ def break_options(command: Command) -> Command:
     def with_rule(
         breaks: int | None, break_every: float | None, min_gap: float | None, **others: Any
     ) -> Any:
-        from scenecol.breaks import BreakRule
+        from scenecol.timeline.breaks import BreakRule
 
         asked = (breaks, break_every, min_gap) != (None, None, None)
         return command(breaks=BreakRule(breaks, break_every, min_gap) if asked else None, **others)

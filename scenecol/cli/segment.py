@@ -52,9 +52,9 @@ def segment(
     **outputs: Any,
 ) -> int:
     """Find the story scenes of each INPUT: a film, a folder of films or a library."""
-    from scenecol.dispatch import segment_inputs
     from scenecol.pipeline import Segmenter
-    from scenecol.scenes import Selection
+    from scenecol.timeline.selection import Selection
+    from scenecol.workflows.segment import segment_inputs
 
     failures = segment_inputs(
         inputs,

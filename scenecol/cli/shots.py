@@ -56,7 +56,7 @@ def shots(
     **outputs: Any,
 ) -> int:
     """Find the cuts, dissolves, fades and wipes of each INPUT: a film, a folder or a library."""
-    from scenecol.dispatch import inspect_shots, shots_of_inputs
+    from scenecol.workflows.segment import inspect_shots, shots_of_inputs
 
     if truth or plot:
         inspect_shots(inputs, outputs, detector, truth, plot, exclude)

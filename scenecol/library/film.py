@@ -7,30 +7,28 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from scenecol import files, records
 from scenecol.errors import FormatError, LibraryError, OutputError
 from scenecol.library.identity import Identity
 from scenecol.library.keyframes import LooseKeyframes, PackedKeyframes, pack
 from scenecol.library.parts import VERSION, damaged, read_array, read_record, write_array
 from scenecol.library.revisions import PARTS, Part, Revisions
-from scenecol.material import KEYFRAMES_PER_SHOT, MEL_BANDS, Keyframes, Material
-from scenecol.threads import in_own_thread
-from scenecol.timeline import Segmentation
+from scenecol.support import files
+from scenecol.timeline import records
+from scenecol.timeline.material import (
+    KEYFRAMES_PER_SHOT,
+    MEL_BANDS,
+    Keyframes,
+    Material,
+    Source,
+    sources_of,
+)
+from scenecol.timeline.segmentation import Segmentation
 
-if TYPE_CHECKING:
-    from scenecol.models.devices import Device
-    from scenecol.models.encoder import Encoder
-
-# What scenecol's own encoders read of a film. One of the user's may read anything.
-PARTS_READ: dict[str, tuple[Part, ...]] = {
-    "keyframes": ("keyframes",),
-    "log_mel": ("shots", "log_mel"),
-}
 log = logging.getLogger("scenecol")
 
 
@@ -161,6 +159,11 @@ class StoredFilm:
     def has_sound(self) -> bool:
         return (self.folder / "log_mel.npy").exists()
 
+    @property
+    def sources(self) -> set[Source]:
+        """What encoders can read of this film. Nothing is opened to find out."""
+        return sources_of(self.has_picture, self.has_sound, self.features)
+
     @cached_property
     def keyframes(self) -> PackedKeyframes | LooseKeyframes | None:
         if not self.has_picture:
@@ -210,21 +213,6 @@ class StoredFilm:
     @cached_property
     def _revisions(self) -> Revisions:
         return Revisions(self)
-
-    @in_own_thread
-    def embed(self, encoder: "Encoder", device: "Device" = None) -> NDArray[np.float32]:
-        """Return (shots, dim). Only what lies below the projection is kept: all models share it."""
-        import torch
-
-        from scenecol.models.code import is_built_in
-
-        if encoder.kind == "features":
-            return encoder.embed(self.material, device)
-        base = encoder.without_projection() if encoder.projection_sizes else encoder
-        reads = PARTS_READ.get(base.reads, PARTS) if is_built_in(base) else PARTS
-        rows = self.embeddings(base.hash, lambda: base.embed(self.material, device), reads)
-        with torch.no_grad():
-            return encoder.projection.cpu().eval()(torch.from_numpy(rows)).numpy()
 
     def embeddings(
         self,

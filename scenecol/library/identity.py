@@ -4,9 +4,9 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from scenecol import files, fingerprints
 from scenecol.errors import LibraryError
 from scenecol.library import parts
+from scenecol.support import files, fingerprints
 
 if TYPE_CHECKING:
     from scenecol.media.film import Film

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scenecol.errors import LibraryError
-from scenecol.material import KEYFRAMES_PER_SHOT, Keyframes
+from scenecol.timeline.material import KEYFRAMES_PER_SHOT, Keyframes
 
 JPEG_START, JPEG_END = b"\xff\xd8", b"\xff\xd9"
 JPEG_TABLES = (b"\xff\xdb", b"\xff\xc4")  # For quantisation, and for Huffman codes.

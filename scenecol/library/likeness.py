@@ -12,8 +12,8 @@ from PIL import Image
 from scenecol import progress
 from scenecol.errors import LibraryError
 from scenecol.library.film import StoredFilm
-from scenecol.material import KEYFRAMES_PER_SHOT, Keyframes
-from scenecol.timeline import Segmentation
+from scenecol.timeline.material import KEYFRAMES_PER_SHOT, Keyframes
+from scenecol.timeline.segmentation import Segmentation
 
 if TYPE_CHECKING:
     from scenecol.media.reel import Reel

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from scenecol import files
 from scenecol.errors import FormatError, LibraryError
+from scenecol.support import files
 
 VERSION = 1
 

@@ -11,7 +11,7 @@ from scenecol.library.film import Labels, StoredFilm
 from scenecol.library.identity import Identity
 from scenecol.library.likeness import NEARLY_ALL, SLACK_SECONDS, Overlap
 from scenecol.library.snapping import FAR_SECONDS, snap_to_cuts
-from scenecol.timeline import Segmentation
+from scenecol.timeline.segmentation import Segmentation
 
 # Two films that share this much are edits of the same footage. A series' titles are less.
 RELATED_SHARE = 0.5

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 import numpy as np
 import xxhash
 
-from scenecol import files, fingerprints
 from scenecol.errors import FormatError, OutputError
 from scenecol.library.keyframes import is_whole
 from scenecol.library.parts import VERSION, damaged
-from scenecol.material import KEYFRAMES_PER_SHOT
+from scenecol.support import files, fingerprints
+from scenecol.timeline.material import KEYFRAMES, KEYFRAMES_PER_SHOT, LOG_MEL, Source
 
 if TYPE_CHECKING:
     from scenecol.library.film import StoredFilm
@@ -20,6 +20,11 @@ if TYPE_CHECKING:
 FORMAT = "scenecol.revisions"
 Part = Literal["shots", "keyframes", "log_mel", "features"]
 PARTS: tuple[Part, ...] = get_args(Part)
+# The parts that an embedding of each source is made from.
+PARTS_OF_SOURCE: dict[Source, tuple[Part, ...]] = {
+    KEYFRAMES: ("keyframes",),
+    LOG_MEL: ("shots", "log_mel"),
+}
 
 
 class Revisions:

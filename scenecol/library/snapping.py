@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from scenecol.timecode import format_time
-from scenecol.timeline import Segmentation
+from scenecol.timeline.segmentation import Segmentation
+from scenecol.timeline.timecode import format_time
 
 FAR_SECONDS = 2.0
 log = logging.getLogger("scenecol")

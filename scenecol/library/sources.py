@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from scenecol import fingerprints
 from scenecol.errors import FilmError, LibraryError, OutputError
 from scenecol.library.film import StoredFilm
 from scenecol.library.identity import Content, Reading, read_film
+from scenecol.support import fingerprints
 
 if TYPE_CHECKING:
     from scenecol.media.film import Film

@@ -5,48 +5,25 @@ import os
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 from typing import Self
 
 from filelock import BaseFileLock, FileLock, Timeout
 
-from scenecol import files
-from scenecol.errors import LibraryError, OutputError, ScenecolError
+from scenecol.errors import LibraryError, OutputError
 from scenecol.library import members
 from scenecol.library.film import Labels, StoredFilm, read_timeline, write_description
 from scenecol.library.identity import Identity
 from scenecol.library.names import Names, give_unique_names
 from scenecol.library.parts import VERSION, read_record
-from scenecol.material import Material
+from scenecol.support import files
+from scenecol.timeline.material import Material
 
 MARKER = "library.json"
 LOCK = ".lock"
 SUPERSEDED = "superseded"
 log = logging.getLogger("scenecol")
-
-
-@dataclass
-class Outcome:
-    """What a command did to a library: films by name, and a message for each file that failed."""
-
-    added: list[str] = field(default_factory=list)
-    updated: list[str] = field(default_factory=list)
-    unchanged: list[str] = field(default_factory=list)
-    failures: list[str] = field(default_factory=list)
-
-    @contextmanager
-    def surviving(self) -> Iterator[None]:
-        """Note a bad input and go on. A library that cannot be written stops the work."""
-        try:
-            yield
-        except OutputError:
-            raise
-        except ScenecolError as error:
-            self.failures.append(str(error))
-        except OSError as error:
-            self.failures.append(f"{error.filename}: {error.strerror}. Check the path.")
 
 
 class Library:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from scenecol import files
 from scenecol.errors import LibraryError
 from scenecol.library.film import StoredFilm
 from scenecol.media.find import FILM_SUFFIXES
+from scenecol.support import files
 
 
 class EarlierVersions:

@@ -9,9 +9,9 @@ import av
 from scenecol.errors import FilmError
 from scenecol.media.container import fraction, open_container, start_seconds
 from scenecol.media.structure import Bytes, Malformed, mapped, matroska
+from scenecol.timeline.values import Chapter
 
-Chapters = Sequence[tuple[float, float, str]]
-"""Each chapter's start, end and title."""
+Chapters = Sequence[Chapter]
 
 
 def read_chapters(path: Path) -> Chapters:
@@ -32,7 +32,7 @@ def read_chapters(path: Path) -> Chapters:
                 for c in container.chapters()
                 for tick in [fraction(c["time_base"])]
             ]
-    return shifted(chapters, -origin)
+    return shifted([Chapter(*fields) for fields in chapters], -origin)
 
 
 def has_chapters(path: Path) -> bool:
@@ -51,7 +51,7 @@ def chapters_control_playback(path: Path) -> bool:
 def shifted(chapters: Chapters, seconds: float) -> Chapters:
     """Move chapters between a player's clock and a file's. One at 0 stays, as MP4 requires."""
     return [
-        (start and max(0, start + seconds), end + seconds, title) for start, end, title in chapters
+        Chapter(c.start and max(0, c.start + seconds), c.end + seconds, c.title) for c in chapters
     ]
 
 

@@ -7,9 +7,9 @@ import av
 import numpy as np
 from av.container import InputContainer
 
-from scenecol.media.clock import Clock
 from scenecol.media.packets import Packets
-from scenecol.timecode import format_time
+from scenecol.media.timestamps import Timestamps
+from scenecol.timeline.timecode import format_time
 
 Span = tuple[float, float]
 
@@ -27,24 +27,28 @@ CODECS_WITHOUT_ZERO_RUNS = {"h264", "hevc", "vvc", "av1", "vp8", "vp9", "mpeg4",
 EMPTY_HEADER, EMPTY_BLOCK = bytes(16), bytes(16 * 1024)
 
 
-def spoilt_spans(container: InputContainer, packets: Packets, clock: Clock) -> list[Span]:
+def spoilt_spans(container: InputContainer, packets: Packets, timestamps: Timestamps) -> list[Span]:
     """Where the demuxer saw corruption, or skipped both bytes and frames."""
     corrupt = packets.is_corrupt.copy()
-    for join in clock.joins:  # A join breaks the packet counters and loses nothing.
+    for join in timestamps.joins:  # A join breaks the packet counters and loses nothing.
         corrupt[max(join - 2, 0) : join + 2] = False
-    frames = clock.frame_of_packet
-    spans = [(clock.times[n], clock.times[n + 1]) for n in frames[corrupt & (frames >= 0)]]
-    steps = np.diff(clock.times[:-1])
+    frames = timestamps.frame_of_packet
+    spans = [
+        (timestamps.times[n], timestamps.times[n + 1]) for n in frames[corrupt & (frames >= 0)]
+    ]
+    steps = np.diff(timestamps.times[:-1])
     suspects = corrupt | (packets.follows_hole & container.format.name.startswith("matroska"))
     for frame in frames[suspects & (frames > 0)]:
         near = slice(max(frame - 8, 0), frame + 8)
         for gap in near.start + np.flatnonzero(steps[near] > 1.9 * np.median(steps[near])):
-            spans.append((clock.times[gap], clock.times[gap + 1]))
+            spans.append((timestamps.times[gap], timestamps.times[gap + 1]))
     return spans
 
 
-def early_end(container: InputContainer, path: Path, packets: Packets, clock: Clock) -> list[str]:
-    end = format_time(clock.times[-1])
+def early_end(
+    container: InputContainer, path: Path, packets: Packets, timestamps: Timestamps
+) -> list[str]:
+    end = format_time(timestamps.times[-1])
     kind = container.format.name.split(",")[0]
     if kind == "mpegts" and (
         all(path.stat().st_size % size for size in TRANSPORT_PACKET_BYTES) or _ends_in_zeros(path)
@@ -54,7 +58,7 @@ def early_end(container: InputContainer, path: Path, packets: Packets, clock: Cl
     if kind == "avi":  # FFmpeg scales a short AVI's duration to its size, but not its frame count.
         stream = container.streams.video[0]
         stated = stream.frames * float(stream.time_base or 0)
-    reached = max(packets.last_seconds, clock.times[-1] - clock.offsets[0])
+    reached = max(packets.last_seconds, timestamps.times[-1] - timestamps.offsets[0])
     if kind not in FORMATS_THAT_STATE_LENGTH or stated < reached + 1:
         return []
     with path.open("rb") as file:

@@ -12,12 +12,12 @@ from queue import Empty, SimpleQueue
 import av
 import numpy as np
 
-from scenecol.batch import core_count
 from scenecol.errors import FilmError, UsageError
 from scenecol.media.container import MAX_PIXELS, open_container, picture_stream
 from scenecol.media.film import Film
 from scenecol.media.reader import PacketReader
-from scenecol.threads import result
+from scenecol.support.batch import core_count
+from scenecol.support.threads import result
 
 Frames = Iterator[tuple[int, av.VideoFrame]]
 
@@ -47,28 +47,30 @@ def thread_count() -> int:
 
 def runs_through(film: Film) -> list[Run]:
     """Split the whole film. The split ignores the machine, so every machine decodes alike."""
-    frames = film.entry_frames
+    frames = film.sync_frames
     _, chosen = np.unique(frames // RUN_FRAMES, return_index=True)
     stops = [*frames[chosen[1:]], film.frame_count]
-    return [_run(film, film.entries[i], frames[i], s) for i, s in zip(chosen, stops, strict=True)]
+    return [
+        _run(film, film.sync_packets[i], frames[i], s) for i, s in zip(chosen, stops, strict=True)
+    ]
 
 
 def runs_to(film: Film, numbers: np.ndarray) -> list[Run]:
     """The least decoding that reaches these ascending frame numbers."""
-    frames = film.entry_frames
+    frames = film.sync_frames
     entries, firsts = np.unique(frames.searchsorted(numbers, "right") - 1, return_index=True)
     return [
-        _run(film, film.entries[entry], frames[entry], numbers[stop - 1] + 1)
+        _run(film, film.sync_packets[entry], frames[entry], numbers[stop - 1] + 1)
         for entry, (_, stop) in zip(entries, pairwise([*firsts, len(numbers)]), strict=True)
     ]
 
 
 def _run(film: Film, first_packet: int, first_frame: int, stop_frame: int) -> Run:
-    clock = film.clock
-    stop_packet = int(clock.last_packet_up_to[stop_frame - 1]) + 1
-    if not clock.knows_order:
+    timestamps = film.timestamps
+    stop_packet = int(timestamps.last_packet_up_to[stop_frame - 1]) + 1
+    if not timestamps.knows_order:
         stop_packet += MAX_REORDER
-    elif stop_packet < len(film.packets) and clock.frame_of_packet[stop_packet] < 0:
+    elif stop_packet < len(film.packets) and timestamps.frame_of_packet[stop_packet] < 0:
         stop_packet += 1  # The frame's second field.
     stop_packet = min(stop_packet, len(film.packets))
     return Run(int(first_packet), stop_packet, int(first_frame), int(stop_frame))
@@ -96,10 +98,10 @@ class Decoder(ExitStack):
 
     def frames(self, run: Run) -> Frames:
         """Yield the run's decoded frames in order, with their numbers."""
-        clock, previous = self.film.clock, run.first_frame - 1
+        timestamps, previous = self.film.timestamps, run.first_frame - 1
         for frame in self._decode(run):
             number = -1 if frame.pts is None else frame.pts
-            if not clock.knows_order:
+            if not timestamps.knows_order:
                 # Count frames. A keyframe is shown no earlier than it is stored, which mends
                 # the count after a loss.
                 number = max(previous + 1, number if frame.key_frame else 0)
@@ -110,15 +112,15 @@ class Decoder(ExitStack):
                 yield number, frame
 
     def _decode(self, run: Run) -> Iterator[av.VideoFrame]:
-        clock, codec = self.film.clock, self._codec
+        timestamps, codec = self.film.timestamps, self._codec
         codec.flush_buffers()
         for index, packet in self._reader.read(run.first_packet, run.stop_packet):
-            number = int(clock.frame_of_packet[index])
+            number = int(timestamps.frame_of_packet[index])
             is_ours = run.first_frame <= number < run.stop_frame
             is_wanted = is_ours and self._wanted[number]
             if self.film.is_all_intra and not is_wanted:
                 continue
-            if number >= 0 and clock.knows_order:
+            if number >= 0 and timestamps.knows_order:
                 codec.skip_frame = "DEFAULT" if is_wanted else "NONREF"
             packet.pts, packet.dts = number, None
             try:

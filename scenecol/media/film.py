@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -12,10 +13,11 @@ from av.video.frame import PictureType
 
 from scenecol.errors import FilmError
 from scenecol.media import damage
-from scenecol.media.clock import Clock, make_clock
 from scenecol.media.container import fraction, open_container, picture_stream, sound_stream
 from scenecol.media.packets import Packets, list_packets
-from scenecol.timeline import SoundTrack, VideoFormat
+from scenecol.media.timestamps import Timestamps, read_timestamps
+from scenecol.timeline.clock import FrameClock
+from scenecol.timeline.values import SoundTrack, VideoFormat
 
 MAX_HOURS = 48
 
@@ -33,8 +35,8 @@ class Film:
     path: Path
     video: VideoFormat
     packets: Packets
-    clock: Clock
-    entries: np.ndarray
+    timestamps: Timestamps
+    sync_packets: np.ndarray
     quarter_turns: int
     has_sound: bool
     early_end: list[str]
@@ -46,8 +48,8 @@ class Film:
         with open_container(path) as container:
             stream = picture_stream(container)
             packets = list_packets(container, stream, path, digest)
-            clock = make_clock(container, stream, packets)
-            if clock.times[-1] > MAX_HOURS * 3600:
+            timestamps = read_timestamps(container, stream, packets)
+            if timestamps.times[-1] > MAX_HOURS * 3600:
                 raise FilmError(f"{path}: is past the limit of {MAX_HOURS} hours. Split it.")
             samples = [_decode_alone(stream, packet) for packet in packets.keyframes]
             frame = next((frame for frame in samples if frame is not None), None)
@@ -64,38 +66,38 @@ class Film:
             timecode, sound = next(timecodes, None), sound_tracks(container)
             return cls(
                 path,
-                VideoFormat(Fraction(clock.frame_rate), width, height, timecode, sound),
+                VideoFormat(Fraction(timestamps.frame_rate), width, height, timecode, sound),
                 packets,
-                clock,
-                _entries(packets, clock) if keys_stand_alone else np.zeros(1, int),
+                timestamps,
+                _sync_packets(packets, timestamps) if keys_stand_alone else np.zeros(1, int),
                 quarter_turns,
                 has_sound=sound_stream(container) is not None,
-                early_end=damage.early_end(container, path, packets, clock),
-                spoilt=damage.spoilt_spans(container, packets, clock),
+                early_end=damage.early_end(container, path, packets, timestamps),
+                spoilt=damage.spoilt_spans(container, packets, timestamps),
             )
 
     @property
     def times(self) -> np.ndarray:
         """Each frame's start in a player's seconds, then the film's end."""
-        return self.clock.times
+        return self.timestamps.times
 
     @property
     def frame_count(self) -> int:
         return len(self.times) - 1
 
     @property
-    def entry_frames(self) -> np.ndarray:
+    def sync_frames(self) -> np.ndarray:
         """The first frame that decoding from each entry yields."""
-        return np.append(0, self.clock.frame_of_packet[self.entries[1:]])
+        return np.append(0, self.timestamps.frame_of_packet[self.sync_packets[1:]])
 
     @property
     def is_all_intra(self) -> bool:
-        return len(self.entries) == len(self.packets)
+        return len(self.sync_packets) == len(self.packets)
 
     @property
     def anchors(self) -> tuple[np.ndarray, np.ndarray]:
         """The frames that are stored in the order shown, unlike B-frames, and their bytes."""
-        frames = self.clock.frame_of_packet
+        frames = self.timestamps.frame_of_packet
         is_anchor = frames > np.maximum.accumulate(np.append(-1, frames[:-1]))
         return frames[is_anchor], self.packets.size[is_anchor]
 
@@ -103,10 +105,14 @@ class Film:
     def warnings(self) -> tuple[str, ...]:
         return (*damage.describe(self.spoilt), *self.early_end)
 
-    def frame_at(self, seconds: float) -> int:
-        """The frame on screen at that time, allowing for times rounded to a millisecond."""
-        frame = int(self.times.searchsorted(seconds + 0.0006, "right")) - 1
-        return min(max(frame, 0), self.frame_count - 1)
+    @cached_property
+    def clock(self) -> FrameClock:
+        return FrameClock(self.video, self.times)
+
+    def sync_frame_before(self, frames: np.ndarray) -> np.ndarray:
+        """For each of `frames`, the latest sync frame that does not come after it."""
+        sync_frames = self.sync_frames
+        return sync_frames[sync_frames.searchsorted(frames, "right") - 1]
 
 
 def sound_tracks(container: InputContainer) -> tuple[SoundTrack, ...]:
@@ -135,8 +141,8 @@ def _quarter_turns(frame: av.VideoFrame | None) -> int:
         return 0
 
 
-def _entries(packets: Packets, clock: Clock) -> np.ndarray:
-    keys = np.flatnonzero(packets.is_key & clock.knows_order)
-    frames = clock.frame_of_packet
+def _sync_packets(packets: Packets, timestamps: Timestamps) -> np.ndarray:
+    keys = np.flatnonzero(packets.is_key & timestamps.knows_order)
+    frames = timestamps.frame_of_packet
     highest_before = np.maximum.accumulate(np.append(0, frames))[keys]
     return np.append(0, keys[frames[keys] > highest_before])

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from scenecol.material import KEYFRAMES_PER_SHOT
 from scenecol.media.pictures import inside_bars, to_jpeg
 from scenecol.media.reel import Reel
-from scenecol.timeline import Shot
+from scenecol.timeline.material import KEYFRAMES_PER_SHOT
+from scenecol.timeline.values import Shot
 
 BAR_SAMPLES = 24
 

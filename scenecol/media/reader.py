@@ -23,7 +23,7 @@ class PacketReader(ExitStack):
     def __init__(self, film: Film) -> None:
         super().__init__()
         self.film = film
-        self._may_seek = film.clock.knows_order and not len(film.clock.joins)
+        self._may_seek = film.timestamps.knows_order and not len(film.timestamps.joins)
         self._rewind()
 
     def read(self, first: int, stop: int) -> Iterator[tuple[int, av.Packet]]:

@@ -13,10 +13,10 @@ from PIL import Image
 
 from scenecol import progress
 from scenecol.errors import OutputError
-from scenecol.material import KEYFRAME_SHORT_SIDE
 from scenecol.media import decode
 from scenecol.media.film import Film
 from scenecol.media.pictures import Projector, Scaler, to_jpeg
+from scenecol.timeline.material import KEYFRAME_SHORT_SIDE
 
 Density = Literal["every", "sparse", "keyframes"]
 
@@ -98,7 +98,7 @@ class Reel:
         """
         reel = cls.empty(film, size)
         if density == "keyframes":
-            keys = film.entry_frames
+            keys = film.sync_frames
             _, firsts = np.unique(film.times[keys] // STILL_SECONDS, return_index=True)
             reel.fetch(keys[firsts], stills=True, title="Decoding keyframes")
         else:

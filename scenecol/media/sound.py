@@ -8,9 +8,14 @@ import av
 import numpy as np
 from av.stream import Discard
 
-from scenecol.material import MEL_BANDS, MEL_DB_PER_LEVEL, MEL_FLOOR_DB, MEL_STEPS_PER_SECOND
 from scenecol.media.container import open_container, read_packets, sound_stream
 from scenecol.media.film import Film
+from scenecol.timeline.material import (
+    MEL_BANDS,
+    MEL_DB_PER_LEVEL,
+    MEL_FLOOR_DB,
+    MEL_STEPS_PER_SECOND,
+)
 
 SAMPLE_RATE = 16_000
 STEP_SAMPLES = SAMPLE_RATE // MEL_STEPS_PER_SECOND
@@ -30,8 +35,8 @@ def timed_frames(film: Film) -> Iterator[tuple[float, av.AudioFrame]]:
                 other.discard = Discard.all
         stream.codec_context.thread_count = 1
         decode, tick = stream.codec_context.decode, float(stream.time_base or 0)
-        clock, position, expected = film.clock, 0, 0.0
-        has_joins, offset = len(clock.joins) > 0, float(clock.offsets[0])
+        timestamps, position, expected = film.timestamps, 0, 0.0
+        has_joins, offset = len(timestamps.joins) > 0, float(timestamps.offsets[0])
         for packet in read_packets(container, stream):
             try:
                 frames = decode(packet)
@@ -42,7 +47,7 @@ def timed_frames(film: Film) -> Iterator[tuple[float, av.AudioFrame]]:
                     seconds = expected
                 elif has_joins:
                     position = packet.pos or position
-                    seconds = clock.player_seconds(frame.pts * tick, position)
+                    seconds = timestamps.player_seconds(frame.pts * tick, position)
                 else:
                     seconds = frame.pts * tick + offset
                 yield seconds, frame

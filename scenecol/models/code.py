@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import xxhash
 
-from scenecol.fingerprints import digest_of
+from scenecol.support.fingerprints import digest_of
 
 PLAIN = (type(None), bool, int, float, complex, str, bytes, range, slice, PurePath)
 

@@ -14,9 +14,9 @@ from typing import Any, TypeVar
 import torch
 from threadpoolctl import ThreadpoolController
 
-from scenecol import threads
-from scenecol.batch import WORKER_VARIABLE
 from scenecol.errors import ModelError, UsageError
+from scenecol.support import threads
+from scenecol.support.batch import WORKER_VARIABLE
 
 Device = torch.device | str | None
 Batch = TypeVar("Batch")

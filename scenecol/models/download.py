@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from scenecol.errors import ScenecolError
-from scenecol.processes import Remote
+from scenecol.support.processes import Remote
 
 SETTINGS = {
     "HF_HUB_DISABLE_TELEMETRY": "1",

@@ -14,10 +14,10 @@ from torch import Tensor, nn
 
 from scenecol import progress
 from scenecol.errors import ModelError
-from scenecol.material import Material
 from scenecol.models.code import code_digest, is_built_in
 from scenecol.models.devices import Device, map_batches, memory_advice, pick_device
-from scenecol.threads import in_own_thread
+from scenecol.support.threads import in_own_thread
+from scenecol.timeline.material import KEYFRAMES, Material, Source
 
 Embeddings = Mapping[str, NDArray[np.floating]]
 
@@ -40,7 +40,7 @@ class Encoder(nn.Module):
 
     kinds: ClassVar[dict[str, type["Encoder"]]] = {}
     kind: ClassVar[str]
-    reads = "keyframes"
+    source = KEYFRAMES
     shots_per_batch = 16
 
     def __init_subclass__(cls) -> None:
@@ -51,9 +51,6 @@ class Encoder(nn.Module):
         super().__init__()
         self.settings = settings
         self.set_projection([])
-
-    def can_read(self, material: Material) -> bool:
-        return getattr(material, self.reads) is not None
 
     def inputs(self, material: Material, shots: Sequence[int]) -> Tensor:
         """Gather a batch on the CPU, with a row for each of these shots."""
@@ -100,6 +97,12 @@ class Encoder(nn.Module):
                 advance(len(embedded))
         return torch.cat(rows).numpy()
 
+    @in_own_thread
+    def project(self, features: NDArray[np.float32]) -> NDArray[np.float32]:
+        """Finish the (shots, dim) embeddings that this encoder made `without_projection`."""
+        with torch.no_grad():
+            return self.projection.cpu().eval()(torch.from_numpy(features)).numpy()
+
     def describe(self) -> dict[str, Any]:
         return {"kind": self.kind, **self.settings, "projection": self.projection_sizes}
 
@@ -135,10 +138,7 @@ class ImportedFeatures(Encoder):
     def __init__(self, name: str, dim: int) -> None:
         super().__init__(name=name, dim=dim)
         self.name, self.dim = name, dim
-        self.reads = f"the imported features {name!r}"
-
-    def can_read(self, material: Material) -> bool:
-        return self.name in material.features
+        self.source = Source("features", name)
 
     def inputs(self, material: Material, shots: Sequence[int]) -> Tensor:
         rows = material.features[self.name][np.asarray(shots)]

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from scenecol.errors import FormatError, ModelError
-from scenecol.files import read_record
-from scenecol.fingerprints import fingerprint, sampled_fingerprint
 from scenecol.models.code import code_digest
+from scenecol.support.files import read_record
+from scenecol.support.fingerprints import fingerprint, sampled_fingerprint
 
 FORMAT = "scenecol.model"
 VERSION = 1

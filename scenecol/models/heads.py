@@ -13,7 +13,8 @@ from scenecol.errors import ModelError
 from scenecol.models.code import is_built_in
 from scenecol.models.devices import map_batches
 from scenecol.models.encoder import Embeddings, perceptron
-from scenecol.timeline import Shot
+from scenecol.support.arrays import unit_length
+from scenecol.timeline.values import Shot
 
 Floats = NDArray[np.float32]
 OUTSIDE = -1
@@ -106,12 +107,6 @@ def _stacked(arrays: Sequence[Floats]) -> Floats:
     for slot, array in zip(batch, arrays, strict=True):
         slot[: len(array)] = array
     return batch
-
-
-def unit_length(rows: NDArray[np.floating], floor: float = 1e-30) -> Floats:
-    """Scale each row to length 1. One shorter than `floor` stays short."""
-    lengths = np.sqrt(np.einsum("sd,sd->s", rows, rows, dtype=np.float64))
-    return np.multiply(rows, 1 / np.maximum(lengths, floor)[:, None], dtype=np.float32)
 
 
 class MlpHead(Head):

@@ -12,17 +12,18 @@ from safetensors.torch import load_file, save
 from torch import nn
 
 from scenecol.errors import ModalityError, ModelError
-from scenecol.files import write_bytes, write_record
-from scenecol.material import Material
 from scenecol.models import picture, similarity_head, sound, sound_network  # noqa: F401  (kinds)
 from scenecol.models.devices import Device, current, pick_device
 from scenecol.models.encoder import Embeddings, Encoder, ImportedFeatures
 from scenecol.models.folder import DESCRIPTION, FORMAT, VERSION, WEIGHTS, describe, locate
 from scenecol.models.heads import Head
 from scenecol.models.randomness import PrivateDraws
-from scenecol.scenes import Selection
-from scenecol.threads import in_own_thread, one_blas_thread
-from scenecol.timeline import Segmentation, Shot
+from scenecol.support.files import write_bytes, write_record
+from scenecol.support.threads import in_own_thread, one_blas_thread
+from scenecol.timeline.material import Material
+from scenecol.timeline.segmentation import Segmentation
+from scenecol.timeline.selection import Selection
+from scenecol.timeline.values import Shot
 
 SCORE_DECIMALS = 5
 
@@ -107,7 +108,7 @@ class Model:
 
     def readers(self, material: Material) -> dict[str, Encoder]:
         """Return the encoders that can read this film."""
-        found = {name: e for name, e in self.encoders.items() if e.can_read(material)}
+        found = {name: e for name, e in self.encoders.items() if e.source in material.sources}
         if self.any_features:
             for name, rows in material.features.items():
                 key = f"imported {name}" if name in found else name
@@ -157,7 +158,9 @@ class Model:
         return nn.ModuleDict({"encoders": nn.ModuleList(self.encoders.values()), "head": self.head})
 
     def cannot_read(self, source: Path, kind: type[ModelError] = ModelError) -> ModelError:
-        wanted = " or ".join(dict.fromkeys(encoder.reads for encoder in self.encoders.values()))
+        wanted = " or ".join(
+            dict.fromkeys(str(encoder.source) for encoder in self.encoders.values())
+        )
         return kind(
             f"{source}: the model reads {wanted}, which this film lacks. "
             "Run it on a library that has them, or use another model."

@@ -10,9 +10,9 @@ from PIL import Image
 from torch import Tensor, nn
 
 from scenecol.errors import FormatError
-from scenecol.material import Material
 from scenecol.models import backbones
 from scenecol.models.encoder import Encoder
+from scenecol.timeline.material import Material
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_DEVIATION = (0.229, 0.224, 0.225)

@@ -15,8 +15,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from scenecol.models.encoder import Embeddings
-from scenecol.models.heads import OUTSIDE, Floats, Head, Stretch, unit_length
-from scenecol.timeline import Shot
+from scenecol.models.heads import OUTSIDE, Floats, Head, Stretch
+from scenecol.support.arrays import unit_length
+from scenecol.timeline.values import Shot
 
 LEVELS = np.linspace(0, 1, 67)[1:-1]
 # Differences this small, between shots or between similarities, are a codec's noise.

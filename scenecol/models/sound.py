@@ -6,8 +6,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from scenecol.material import MEL_STEPS_PER_SECOND, Material, decibels
 from scenecol.models.encoder import Encoder
+from scenecol.timeline.material import (
+    LOG_MEL,
+    MEL_STEPS_PER_SECOND,
+    Material,
+    decibels,
+)
 
 # Codecs differ in what they keep below this level.
 QUIETEST_DB = -80.0
@@ -17,7 +22,7 @@ class SoundStatistics(Encoder):
     """Each band's background level, which marks a place, and its mean, which marks an action."""
 
     kind = "log-mel"
-    reads = "log_mel"
+    source = LOG_MEL
     shots_per_batch = 256
 
     def inputs(self, material: Material, shots: Sequence[int]) -> Tensor:

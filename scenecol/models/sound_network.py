@@ -7,16 +7,21 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from scenecol.material import MEL_STEPS_PER_SECOND, Material, decibels
 from scenecol.models.encoder import Encoder
 from scenecol.models.sound import QUIETEST_DB
+from scenecol.timeline.material import (
+    LOG_MEL,
+    MEL_STEPS_PER_SECOND,
+    Material,
+    decibels,
+)
 
 
 class SoundNetwork(Encoder):
     """Convolutions over `seconds` of log-mel around the middle of a shot, pooled over time."""
 
     kind = "log-mel-network"
-    reads = "log_mel"
+    source = LOG_MEL
     shots_per_batch = 64
 
     def __init__(self, seconds: float = 10.0, widths: Sequence[int] = (16, 32, 64, 64)) -> None:

@@ -8,7 +8,7 @@ from torch.nn import functional
 from scenecol.models import backbones
 from scenecol.models.devices import Device, memory_advice, pick_device
 from scenecol.models.picture import standardise
-from scenecol.threads import in_own_thread
+from scenecol.support.threads import in_own_thread
 
 BACKBONE = "mobilenetv3_large_100.ra_in1k"
 TRAINED_SIZE = (224, 224)

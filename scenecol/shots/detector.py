@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from scenecol.errors import UsageError
-from scenecol.fingerprints import fingerprint
+from scenecol.support.fingerprints import fingerprint
 
 if TYPE_CHECKING:
     import numpy as np
 
     from scenecol.media.reel import Density, Reel
-    from scenecol.timeline import Transition
+    from scenecol.timeline.values import Transition
 
 DEFAULT_DETECTOR = "learned"
 # Each is the class of that name, capitalised, in the module of that name.
@@ -50,7 +50,8 @@ def load_detector(detector: str | Detector) -> Detector:
     if not isinstance(detector, str):
         return detector
     name, weights = _parse(detector)
-    kind = getattr(importlib.import_module(f"scenecol.shots.{name}"), name.capitalize())
+    module = name if name == DEFAULT_DETECTOR else f"classic.{name}"
+    kind = getattr(importlib.import_module(f"scenecol.shots.{module}"), name.capitalize())
     return kind(weights) if weights else kind()
 
 

@@ -18,7 +18,7 @@ from scenecol.media.reel import MIN_GAP_SECONDS, Density, Reel
 from scenecol.shots import similarities
 from scenecol.shots.detector import WEIGHTS, Detection
 from scenecol.shots.locate import add_plain_fades, join_fades, locate_cuts
-from scenecol.timeline import Transition, TransitionKind
+from scenecol.timeline.values import Transition, TransitionKind
 
 # The network's outputs: a softmax over no transition and KINDS, then whether a gap is central.
 KINDS: tuple[TransitionKind, ...] = ("cut", "dissolve", "fade", "wipe")

@@ -7,7 +7,7 @@ import numpy as np
 
 from scenecol.media.reel import Density, Reel
 from scenecol.shots.detector import Detection
-from scenecol.timeline import Transition
+from scenecol.timeline.values import Transition
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from scenecol.media.reel import Reel
-from scenecol.timeline import Transition
+from scenecol.timeline.values import Transition
 
 # A step with this share of the whole change is a cut; with less, the change may be a quick mix.
 CUT_SHARE = 0.75

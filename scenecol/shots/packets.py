@@ -11,7 +11,7 @@ ALL_INTRA_GAIN = 8
 
 def early_keyframes(film: Film) -> np.ndarray:
     """The keyframes that came before they were due. Encoders put those at changes of scene."""
-    keys = film.entry_frames
+    keys = film.sync_frames
     gaps = np.diff(keys)
     if len(gaps) < 2:
         return keys[:0]
@@ -27,7 +27,7 @@ def surges(film: Film) -> np.ndarray:
     as large as a keyframe. In a film of keyframes alone, the size steps up or down.
     """
     frames, sizes = film.anchors
-    logs, is_key = np.log(sizes), np.isin(frames, film.entry_frames)
+    logs, is_key = np.log(sizes), np.isin(frames, film.sync_frames)
     result = np.full(film.frame_count, -9, np.float32)
     if is_key.mean() > 0.9:
         result[frames[2:]] = ALL_INTRA_GAIN * np.abs(np.diff(logs[1:]))  # The first has headers.

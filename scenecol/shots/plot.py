@@ -6,9 +6,9 @@ from pathlib import Path
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from scenecol import files
 from scenecol.shots.detector import Detection
-from scenecol.timeline import Transition
+from scenecol.support import files
+from scenecol.timeline.values import Transition
 
 COLOURS = {"cut": "#d55e00", "dissolve": "#0072b2", "fade": "#009e73", "wipe": "#cc79a7"}
 

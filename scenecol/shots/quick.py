@@ -9,12 +9,13 @@ from scenecol.media import decode
 from scenecol.media.film import Film
 from scenecol.media.keyframes import clean_frames
 from scenecol.media.reel import Density, Reel
-from scenecol.scenes import Selection
 from scenecol.shots import packets
 from scenecol.shots.detector import Detection
 from scenecol.shots.learned import Learned
 from scenecol.shots.similarities import unlikeness
-from scenecol.timeline import Segmentation, Transition, tile_shots
+from scenecol.timeline.segmentation import Segmentation
+from scenecol.timeline.selection import Selection
+from scenecol.timeline.values import Transition, tile_shots
 
 # Two successive decoded frames. What lies between them is unseen.
 Gap = tuple[int, int]
@@ -47,7 +48,7 @@ class Quick:
     def detect(self, reel: Reel) -> Detection:
         film = reel.film
         surges, early = packets.surges(film), packets.early_keyframes(film)
-        if len(early) > len(film.entries) / 3:
+        if len(early) > len(film.sync_packets) / 3:
             surges -= 1  # This encoder marks cuts with keyframes, and judged that these were none.
         surges[early] = EARLY_KEYFRAME_SURGE
         unseen = _unseen(reel, np.flatnonzero(surges > LIKELY_SURGE))
@@ -131,7 +132,7 @@ def _typical_frames(reel: Reel, found: list[Transition]) -> np.ndarray:
     quarter = (stop - first) // 4
     lacks = stills.searchsorted(first + quarter) == stills.searchsorted(stop - quarter)
     middles = ((first + stop) // 2)[lacks]
-    costs = middles - film.entry_frames[film.entry_frames.searchsorted(middles, "right") - 1]
+    costs = middles - film.sync_frames[film.sync_frames.searchsorted(middles, "right") - 1]
     order = np.argsort(costs, kind="stable")
     return middles[order[np.cumsum(costs[order]) < _spare_share(film) * film.frame_count]]
 

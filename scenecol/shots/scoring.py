@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from scenecol.timeline import Transition
+from scenecol.timeline.values import Transition
 
 TOLERANCE_FRAMES = 2
 

@@ -14,7 +14,7 @@ from scenecol.media import quality
 from scenecol.media.keyframes import bar_free_box, clean_frames
 from scenecol.media.reel import Reel
 from scenecol.shots.locate import BLANK_SPREAD
-from scenecol.timeline import Shot
+from scenecol.timeline.values import Shot
 
 MIN_SHARPNESS = 0.1
 # A frame looks black, even if it has a line of text, when it is this dim or so little is lit.
@@ -71,7 +71,7 @@ def perceptual_hash(grey: np.ndarray) -> int:
 
 def _usable_stills(reel: Reel, shots: Sequence[Shot]) -> list[Candidate]:
     """Leave out transitions, empty frames and dark ones, unless the film is made of such."""
-    box, stills, entries = bar_free_box(reel), reel.stills.numbers, reel.film.entry_frames
+    box, stills, entries = bar_free_box(reel), reel.stills.numbers, reel.film.sync_frames
     surroundings = _Surroundings(reel)
     lit, dark, vague = list[Candidate](), list[Candidate](), list[Candidate]()
     with progress.task("Sifting frames", len(stills)) as advance:

@@ -3,7 +3,7 @@
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from scenecol.processes import apart_from_torch
+from scenecol.support.processes import apart_from_torch
 
 COMPONENTS = 32
 

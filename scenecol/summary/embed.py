@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
-from scenecol.material import Material
 from scenecol.models.devices import Device
 from scenecol.models.encoder import Encoder
 from scenecol.models.picture import KeyframeEncoder
-from scenecol.timeline import Segmentation, Shot, VideoFormat
+from scenecol.timeline.material import Material
+from scenecol.timeline.segmentation import Segmentation
+from scenecol.timeline.values import Shot, VideoFormat
 
 # By kind of encoder; others weigh 1. The cosines of colours vary little, and of layouts much.
 WEIGHTS = {"colour": 2, "layout": 0.25}

@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from scenecol import files, fingerprints, pipeline, progress
+from scenecol import pipeline, progress
 from scenecol.errors import OutputError, UsageError
 from scenecol.media import decode
 from scenecol.media.film import Film
 from scenecol.media.pictures import Projector, to_jpeg
-from scenecol.timecode import format_time
+from scenecol.support import files, fingerprints
+from scenecol.timeline.timecode import format_time
 
 FORMAT, VERSION = "scenecol.summary", 1
 RECORD, SHEET, FRAMES = "summary.json", "sheet.jpg", "frames"

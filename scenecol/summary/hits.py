@@ -8,15 +8,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import jinja2
-
-from scenecol import files
 from scenecol.errors import UsageError
-from scenecol.export.listing import one_line
-from scenecol.export.table import aligned
+from scenecol.formats.table import aligned
 from scenecol.library.paths import stored_paths
 from scenecol.summary.search import Hit, search
-from scenecol.timecode import format_time
+from scenecol.support import files
+from scenecol.support.templates import render_template
+from scenecol.support.text import one_line
+from scenecol.timeline.timecode import format_time
 
 FORMAT, VERSION = "scenecol.search", 1
 log = logging.getLogger("scenecol")
@@ -67,6 +66,6 @@ def as_json(query: str, hits: Sequence[Hit]) -> str:
 
 
 def as_page(query: str, hits: Sequence[Hit]) -> str:
-    pages = jinja2.Environment(loader=jinja2.PackageLoader(__package__, ""), autoescape=True)
-    pages.filters |= {"time": format_time, "base64": lambda data: base64.b64encode(data).decode()}
-    return pages.get_template("hits.html").render(query=query, hits=hits) + "\n"
+    return render_template(
+        "summary/hits.html", query=query, hits=hits, time=format_time, base64=base64.b64encode
+    )

@@ -10,14 +10,15 @@ import numpy as np
 
 from scenecol import progress
 from scenecol.errors import LibraryError, ModelError, OutputError
-from scenecol.index import Index, Rows, list_count
-from scenecol.library import StoredFilm
+from scenecol.library.film import StoredFilm
 from scenecol.library.revisions import Part
-from scenecol.material import KEYFRAMES_PER_SHOT
 from scenecol.models.encoder import Encoder, ImportedFeatures
 from scenecol.models.model import Model
 from scenecol.models.picture import FrozenBackbone
+from scenecol.pipeline import embed_stored
 from scenecol.summary.embed import Layout, embed_pictures, join
+from scenecol.support.vector_index import Index, Rows, list_count
+from scenecol.timeline.material import KEYFRAMES, KEYFRAMES_PER_SHOT
 
 INDEX = "search.index"
 READ_PARTS: tuple[Part, ...] = ("keyframes", "features")
@@ -38,13 +39,13 @@ class Looks:
         for film in {(film.has_picture, *film.features): film for film in films}.values():
             with suppress(ModelError):
                 encoders = [*map(_whole, model.encoders_for(film.material).values())]
-                encoders += [Layout()] * any(encoder.reads == "keyframes" for encoder in encoders)
+                encoders += [Layout()] * any(encoder.source == KEYFRAMES for encoder in encoders)
                 examples |= {e.hash: (e, film) for e in encoders if _reads(e, film)}
         self._hashes = {examples[key][0]: key for key in sorted(examples)}
         self._dims = {
             e: self._embed(e, examples[key][1]).shape[2] for e, key in self._hashes.items()
         }
-        self._viewers = [encoder for encoder in self._dims if encoder.reads == "keyframes"]
+        self._viewers = [encoder for encoder in self._dims if encoder.source == KEYFRAMES]
         self._rows_per_shot = KEYFRAMES_PER_SHOT if self._viewers else 1
 
         readable = {film.id: film for film in films if any(_reads(e, film) for e in self._dims)}
@@ -95,7 +96,7 @@ class Looks:
         """(shots, keyframes, dim), where imported features count as one keyframe."""
         if isinstance(encoder, ImportedFeatures):
             if encoder.projection_sizes:
-                return film.embed(encoder, self._device)[:, None]
+                return embed_stored(film, encoder, self._device)[:, None]
             return film.features[encoder.name][:, None]
 
         def each_keyframe() -> np.ndarray:
@@ -157,4 +158,4 @@ def _whole(encoder: Encoder) -> Encoder:
 def _reads(encoder: Encoder, film: StoredFilm) -> bool:
     if isinstance(encoder, ImportedFeatures):
         return encoder.name in film.features
-    return encoder.reads == "keyframes" and film.has_picture
+    return encoder.source == KEYFRAMES and film.has_picture

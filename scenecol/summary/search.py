@@ -11,20 +11,20 @@ from PIL import Image, ImageOps
 
 from scenecol import progress
 from scenecol.errors import FormatError, LibraryError, UsageError
-from scenecol.library import Library, StoredFilm
-from scenecol.library.film import intact
+from scenecol.library.film import StoredFilm, intact
 from scenecol.library.names import Names
 from scenecol.library.revisions import PARTS
 from scenecol.library.sources import film_in
-from scenecol.material import KEYFRAME_SHORT_SIDE
+from scenecol.library.store import Library
 from scenecol.media.film import Film
 from scenecol.media.pictures import inside_bars, pictures_at, to_jpeg
 from scenecol.models.folder import model_hash
 from scenecol.pipeline import Segmenter
-from scenecol.scenes import Selection
 from scenecol.summary import tags
-from scenecol.threads import in_own_thread
-from scenecol.timecode import format_time, parse_time
+from scenecol.support.threads import in_own_thread
+from scenecol.timeline.material import KEYFRAME_SHORT_SIDE
+from scenecol.timeline.selection import Selection
+from scenecol.timeline.timecode import format_time, parse_time
 
 if TYPE_CHECKING:
     from scenecol.summary.looks import Looks
@@ -124,7 +124,7 @@ class Searcher:
             )
         film = Film.open(name)
         _check_within(name, seconds, film.times[-1])
-        [(_, picture)] = pictures_at(film, [film.frame_at(seconds)], KEYFRAME_SHORT_SIDE)
+        [(_, picture)] = pictures_at(film, [film.clock.frame_at(seconds)], KEYFRAME_SHORT_SIDE)
         return self._like(picture, count)
 
     def _tagged(self, word: str, count: int) -> list[Hit]:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from PIL import Image, ImageDraw, ImageFont
 
-from scenecol.timecode import short_time
+from scenecol.timeline.timecode import short_time
 
 WIDTH, GAP, HEADING, CAPTION = 1920, 10, 54, 26
 PAPER, INK, SOFT_INK = "#16171b", "#ececf0", "#a5a6b0"

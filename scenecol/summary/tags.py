@@ -3,22 +3,20 @@
 import difflib
 import io
 import re
-from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from PIL import Image
 
-from scenecol import dispatch, pipeline, progress
+from scenecol import progress
 from scenecol.errors import LibraryError, UsageError
-from scenecol.library import StoredFilm
-from scenecol.material import KEYFRAME_SHORT_SIDE, KEYFRAMES_PER_SHOT, Material
-from scenecol.scenes import Selection
-from scenecol.threads import in_own_thread
-from scenecol.timeline import Segmentation
+from scenecol.library.film import StoredFilm
+from scenecol.support.threads import in_own_thread
+from scenecol.timeline.material import KEYFRAME_SHORT_SIDE, KEYFRAMES_PER_SHOT, Material
+from scenecol.timeline.segmentation import Segmentation
 
 if TYPE_CHECKING:
     from scenecol.models.tagger import Tagger
@@ -119,43 +117,3 @@ def with_tags(timeline: Segmentation, guesses: np.ndarray) -> Segmentation:
         tags, labels = dict.fromkeys(c.tag for c in sure), dict.fromkeys(c.label for c in sure)
         shots.append(replace(shot, tags=tuple(tags), labels=tuple(labels)))
     return replace(timeline, shots=tuple(shots), is_tagged=True)
-
-
-def tag(
-    path: str | Path,
-    *,
-    scenes: bool = True,
-    model: str | Path | None = None,
-    device: str | None = None,
-) -> Segmentation:
-    """Find a film's shots, each with `tags` and `labels`, and by `model` its scenes."""
-    return _tag_file(pipeline.Segmenter(model, device), scenes, Path(path))
-
-
-def tag_inputs(
-    inputs: Iterable[Path],
-    outputs: dict[str, Any],
-    scenes: bool,
-    model: Path | None,
-    device: str | None,
-    exclude: Sequence[str] = (),
-) -> int:
-    """Tag files, folders and libraries, and return how many films failed."""
-    segmenter = pipeline.Segmenter(model, device)
-
-    def tag_stored(film: StoredFilm) -> Segmentation:
-        guesses = stored_guesses(film, device)
-        timeline = segmenter.segment_stored(film, Selection()) if scenes else film.timeline
-        return with_tags(timeline, guesses)
-
-    return dispatch.detect_inputs(
-        inputs, outputs, partial(_tag_file, segmenter, scenes), tag_stored, exclude=exclude
-    )
-
-
-def _tag_file(segmenter: pipeline.Segmenter, scenes: bool, path: Path) -> Segmentation:
-    if segmenter.device:
-        _tagger(segmenter.device)  # A wrong device is refused before the film is decoded.
-    material, _ = pipeline.scan(path, sound=scenes)
-    timeline = segmenter.model.segment(material, segmenter.device) if scenes else material.timeline
-    return with_tags(timeline, guess(material, segmenter.device))

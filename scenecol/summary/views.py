@@ -11,7 +11,7 @@ from scenecol.models.picture import Colour, FrozenBackbone
 from scenecol.summary.candidates import UNCHANGED_BITS, Candidate, differing_bits
 from scenecol.summary.clusters import cluster
 from scenecol.summary.embed import WEIGHTS, embed_pictures
-from scenecol.threads import in_own_thread, one_blas_thread
+from scenecol.support.threads import in_own_thread, one_blas_thread
 
 # Frames nearer than this show one view. Distance is the cosine distance of the network's features,
 # plus twice that of the colours, which the network largely ignores.

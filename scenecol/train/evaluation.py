@@ -10,14 +10,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from scenecol import metrics, progress
+from scenecol import progress
 from scenecol.errors import LibraryError
-from scenecol.library import Library, StoredFilm
-from scenecol.library.film import intact
+from scenecol.library.film import StoredFilm, intact
+from scenecol.library.store import Library
 from scenecol.models.devices import Device, pick_device
 from scenecol.models.model import Model
-from scenecol.threads import in_own_thread
-from scenecol.timeline import Segmentation
+from scenecol.pipeline import embed_stored
+from scenecol.support.threads import in_own_thread
+from scenecol.timeline.segmentation import Segmentation
+from scenecol.train import metrics
 
 PAPERS_THRESHOLD = 0.5
 EVERY_FILM = "all"
@@ -157,7 +159,9 @@ def readable(
 
 
 def embed(model: Model, film: StoredFilm, device: Device) -> dict[str, NDArray[np.float32]]:
-    return {name: film.embed(e, device) for name, e in model.encoders_for(film.material).items()}
+    return {
+        name: embed_stored(film, e, device) for name, e in model.encoders_for(film.material).items()
+    }
 
 
 def _spans(timeline: Segmentation) -> NDArray[np.int64]:

@@ -6,13 +6,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import numpy as np
 
-from scenecol import files, metrics
 from scenecol.errors import UsageError
-from scenecol.export.table import aligned
-from scenecol.timecode import format_time
+from scenecol.formats.table import aligned
+from scenecol.support import files
+from scenecol.support.templates import render_template
+from scenecol.timeline.timecode import format_time
+from scenecol.train import metrics
 from scenecol.train.evaluation import Evaluation, pooled
 
 FORMAT, VERSION = "scenecol.evaluation", 1
@@ -48,9 +49,8 @@ def page(evaluation: Evaluation) -> str:
     record = evaluation.record()
     precision, recall, thresholds = metrics.precision_recall(*pooled(evaluation.films))
     points = np.column_stack([recall, 1 - precision]).round(4) * 100
-    loader = jinja2.PackageLoader("scenecol.train", ".")
-    template = jinja2.Environment(loader=loader, autoescape=True).get_template("report.html")
-    return template.render(
+    return render_template(
+        "train/report.html",
         summary=_summary(record),
         warnings=evaluation.warnings,
         rows=_rows(record),

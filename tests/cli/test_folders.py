@@ -41,7 +41,7 @@ def test_detection_never_replaces_chapters_by_a_single_one(cli):
     Path("two.txt").write_text("0:00 One\n0:01 Two\n")
     convert_chapters("media/take.mkv", "two.txt", [], in_place=True)
     cli("shots", "media/take.mkv", "--in-place", "--replace-chapters")
-    assert [title for _, _, title in read_chapters(Path("media/take.mkv"))] == ["One", "Two"]
+    assert [c.title for c in read_chapters(Path("media/take.mkv"))] == ["One", "Two"]
 
 
 @pytest.mark.parametrize("command", ["segment", "shots"])

@@ -1,7 +1,7 @@
 import pytest
 
-from scenecol import batch
 from scenecol.errors import ScenecolError
+from scenecol.support import batch
 
 
 @pytest.fixture

@@ -16,6 +16,7 @@ from scenecol.models.folder import model_hash
 from scenecol.models.model import Model
 from scenecol.models.picture import Colour, KeyframeEncoder
 from scenecol.models.sound import SoundStatistics
+from scenecol.pipeline import embed_stored
 from tests.libraries import picture_library
 from tests.movienet import synthetic_film, write_movienet
 
@@ -52,7 +53,7 @@ def pixels(monkeypatch):
 
 def is_fresh(film, encoder):
     expected = encoder.embed(Library(film.folder.parents[1]).film(film.id).material, "cpu")
-    return np.array_equal(film.embed(encoder, "cpu"), expected)
+    return np.array_equal(embed_stored(film, encoder, "cpu"), expected)
 
 
 @pytest.mark.parametrize(
@@ -66,7 +67,7 @@ def is_fresh(film, encoder):
     ],
 )
 def test_an_edited_encoder_embeds_again(films, pixels, edit):
-    films[0].embed(pixels(SOURCE), "cpu")
+    embed_stored(films[0], pixels(SOURCE), "cpu")
     assert pixels(f"# A comment.\n{SOURCE}").hash == pixels(SOURCE).hash
     assert is_fresh(films[0], pixels(SOURCE.replace(*edit)))
 
@@ -76,7 +77,7 @@ def test_a_subclass_does_not_get_its_parent_s_embeddings(films):
         def features(self, inputs):
             return super().features(inputs // 2)
 
-    films[0].embed(Colour(), "cpu")
+    embed_stored(films[0], Colour(), "cpu")
     assert is_fresh(films[0], Darker())
 
 
@@ -97,7 +98,7 @@ def test_every_process_gives_an_encoder_the_same_hash():
 
 def test_new_keyframes_sound_or_times_are_embedded_again(films):
     film, other = films
-    film.embed(Colour(), "cpu"), film.embed(SoundStatistics(), "cpu")
+    embed_stored(film, Colour(), "cpu"), embed_stored(film, SoundStatistics(), "cpu")
     for name in ("keyframes.bin", "keyframes.npy", "log_mel.npy"):
         shutil.copy2(other.folder / name, film.folder / name)
     assert is_fresh(film, Colour()) and is_fresh(film, SoundStatistics())
@@ -108,7 +109,7 @@ def test_new_keyframes_sound_or_times_are_embedded_again(films):
 
 
 def test_a_copied_library_keeps_its_embeddings(films, tmp_path):
-    films[0].embed(Colour(), "cpu")
+    embed_stored(films[0], Colour(), "cpu")
     copy = Library(shutil.copytree(tmp_path / "library", tmp_path / "copy")).films()[0]
     copy.set_features("look", np.ones((12, 2)))
     assert len(copy.embeddings(Colour().hash, compute=pytest.fail)) == 12
@@ -118,7 +119,7 @@ def test_linked_keyframes_that_change_on_disk_are_embedded_again(tmp_path):
     root = write_movienet(tmp_path / "movienet", [synthetic_film(n) for n in range(6)], tars=False)
     import_movienet(root, tmp_path / "library")
     first, second, *_ = Library(tmp_path / "library").films()
-    first.embed(Colour(), "cpu")
+    embed_stored(first, Colour(), "cpu")
     path = first.keyframes.path / "shot_0003_img_1.jpg"
     before = path.stat()
     path.write_bytes(second.keyframes.jpeg(9, 1))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from scenecol import Library, import_features
-from scenecol.library import features
+from scenecol.library.importers import features
 from tests.libraries import contents, feature_arrays, spans
 
 

@@ -12,17 +12,16 @@ from scenecol import (
     Library,
     convert_chapters,
     export_labels,
-    fingerprints,
     import_labels,
     import_splits,
     ingest_films,
     pipeline,
 )
 from scenecol.errors import FilmError, FormatError
-from scenecol.library import Labels
-from scenecol.library.film import intact
+from scenecol.library.film import Labels, intact
 from scenecol.library.identity import read_film
 from scenecol.library.sources import check_source
+from scenecol.support import fingerprints
 from tests.films import scenery, write_film
 from tests.libraries import edit_between_samples, large_film, settled, small_film
 

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 
 from scenecol import import_splits
 from scenecol.errors import FormatError, LibraryError
-from scenecol.library.features import timeline_of
+from scenecol.library.importers.features import timeline_of
+from scenecol.library.importers.split_files import read_splits
 from scenecol.library.names import Names
-from scenecol.library.split_files import read_splits
-from scenecol.material import Material
+from scenecol.timeline.material import Material
 from tests.libraries import feature_library, spans
 
 

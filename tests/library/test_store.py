@@ -10,6 +10,7 @@ from scenecol.errors import FormatError, LibraryError, OutputError
 from scenecol.library import store
 from scenecol.library.overview import overview
 from scenecol.models.picture import Colour
+from scenecol.pipeline import embed_stored
 from tests.libraries import contents, full_disk
 
 VERSION_1 = Path(__file__).with_name("version-1")
@@ -33,7 +34,7 @@ def test_a_library_of_version_1_opens(old):
     assert film.labels.boundaries.tolist() == [False, True]
     assert film.features["look"].tolist() == [[0, 1], [2, 3], [4, 5]]
     assert film.log_mel.shape == (15, 64)
-    assert len(film.embed(Colour(), "cpu")) == 3
+    assert len(embed_stored(film, Colour(), "cpu")) == 3
 
 
 @pytest.mark.parametrize("name", sorted(path.name for path in VERSION_1.rglob("*.json")))
@@ -71,14 +72,14 @@ def test_embeddings_are_kept_for_each_encoder_and_shared_by_its_projections(old)
     [film] = Library(old).films()
     projected = Colour().set_projection([484, 4])
     expected = projected.embed(film.material, "cpu")
-    film.embed(Colour(), "cpu")
+    embed_stored(film, Colour(), "cpu")
     [kept] = film.folder.glob("embeddings/*")
     kept.write_bytes(b"damaged")
-    assert np.allclose(film.embed(projected, "cpu"), expected)
+    assert np.allclose(embed_stored(film, projected, "cpu"), expected)
     (film.folder / "keyframes.bin").unlink()
-    assert np.allclose(film.embed(projected, "cpu"), expected)
+    assert np.allclose(embed_stored(film, projected, "cpu"), expected)
     with pytest.raises(LibraryError):
-        film.embed(Colour(keyframes=[0]), "cpu")
+        embed_stored(film, Colour(keyframes=[0]), "cpu")
 
 
 def test_a_film_that_does_not_fit_on_the_disk_leaves_nothing(old):

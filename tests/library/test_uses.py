@@ -9,9 +9,9 @@ from functools import partial
 import numpy as np
 import pytest
 
-from scenecol import Library, evaluate, finetune, fingerprints, ingest_films, search, summarize
+from scenecol import Library, evaluate, finetune, ingest_films, search, summarize
 from scenecol.errors import OutputError
-from scenecol.library import Labels
+from scenecol.library.film import Labels
 from scenecol.library.identity import Identity
 from scenecol.models import folder
 from scenecol.models.model import Model
@@ -19,7 +19,8 @@ from scenecol.models.picture import Colour
 from scenecol.summary.film import is_summary_of
 from scenecol.summary.hits import as_json, as_page
 from scenecol.summary.search import Hit
-from scenecol.train import runs
+from scenecol.support import fingerprints
+from scenecol.train import checkpoints
 from tests.libraries import (
     edit_between_samples,
     feature_library,
@@ -64,7 +65,7 @@ def test_a_run_is_not_taken_for_done_once_a_film_has_other_sound(tmp_path):
     tune = partial(finetune, library, out, tmp_path / "model", overrides=["epochs=1"])
     tune()
     as_released = json.loads((out / "finetuning.json").read_text())
-    del as_released[runs.DECODED]
+    del as_released[checkpoints.DECODED]
     (out / "finetuning.json").write_text(json.dumps(as_released))
     tune()
     first, second = library.films()

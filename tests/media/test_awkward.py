@@ -12,10 +12,10 @@ from PIL import Image
 
 from scenecol import detect_shots, pipeline
 from scenecol.errors import FilmError
-from scenecol.material import MEL_STEPS_PER_SECOND
 from scenecol.media.film import Film
 from scenecol.media.pictures import pictures_at
-from scenecol.timecode import parse_time
+from scenecol.timeline.material import MEL_STEPS_PER_SECOND
+from scenecol.timeline.timecode import parse_time
 
 CUTS = [2.4, 5.6, 9.2]
 H264 = "-c:v libx264 -preset superfast"

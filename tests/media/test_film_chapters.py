@@ -6,7 +6,7 @@ import pytest
 
 from scenecol import convert_chapters, read_chapters
 from scenecol.errors import OutputError
-from tests.export.samples import run
+from tests.formats.samples import run
 
 
 def atom(second, *titles, flags=""):

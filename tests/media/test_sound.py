@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 import torch
 
-from scenecol.material import MEL_BANDS, decibels
 from scenecol.media import sound
 from scenecol.media.film import Film
+from scenecol.timeline.material import MEL_BANDS, decibels
 from tests.films import pan, tone, write_film
 
 

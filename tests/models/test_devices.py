@@ -5,12 +5,12 @@ from contextlib import contextmanager
 import pytest
 import torch
 
-from scenecol import batch
 from scenecol.errors import ModelError
 from scenecol.models import devices
 from scenecol.models.devices import map_batches, pick_device
-from scenecol.summary import folders
+from scenecol.support import batch
 from scenecol.train.pretrain.team import assemble
+from scenecol.workflows import summarize
 
 PASCAL, AMPERE, ADA, FUTURE = (6, 1), (8, 6), (8, 9), (13, 0)
 WORKER_NUMBER = f"__import__('os').environ[{batch.WORKER_VARIABLE!r}]"
@@ -84,7 +84,7 @@ def test_workers_take_the_usable_cards_in_turn(cards, monkeypatch):
 def test_summarize_starts_no_more_workers_than_its_cards_hold(cards, monkeypatch):
     cards(AMPERE, ADA)
     monkeypatch.setattr(batch, "core_count", lambda: 64)
-    counts = [folders._default_workers(1000, name) for name in (None, "cuda", "cuda:1", "cpu")]
+    counts = [summarize._default_workers(1000, name) for name in (None, "cuda", "cuda:1", "cpu")]
     assert counts == [8, 8, 4, 64]
 
 

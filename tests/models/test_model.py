@@ -13,8 +13,7 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from scenecol.errors import FormatError, ModelError, UsageError
-from scenecol.library.features import timeline_of
-from scenecol.material import Material
+from scenecol.library.importers.features import timeline_of
 from scenecol.models import backbones
 from scenecol.models.backbones import create_backbone
 from scenecol.models.devices import pick_device
@@ -22,6 +21,7 @@ from scenecol.models.encoder import ImportedFeatures
 from scenecol.models.folder import DEFAULT_MODEL
 from scenecol.models.model import Model
 from scenecol.models.picture import Colour, FrozenBackbone, standardise
+from scenecol.timeline.material import Material
 from tests.libraries import picture_library, spans
 
 VERSION_1 = Path(__file__).parents[1] / "fixtures" / "model-v1"

@@ -3,15 +3,15 @@
 import numpy as np
 import pytest
 
-from scenecol.export.lists import read_transitions
+from scenecol.formats.reading import read_transitions
 from scenecol.media.film import Film
 from scenecol.media.reel import Reel
 from scenecol.pipeline import find_shots
-from scenecol.shots.classic import Classic, review
+from scenecol.shots.classic.base import Classic, review
+from scenecol.shots.classic.samples import Samples
 from scenecol.shots.detector import DEFAULT_DETECTOR, DETECTORS, load_detector
-from scenecol.shots.features import Samples
 from scenecol.shots.scoring import Tally, score
-from scenecol.timeline import Transition
+from scenecol.timeline.values import Transition
 from tests.films import pan, write_film
 
 every_method = pytest.mark.parametrize("name", [n for n in DETECTORS if n != DEFAULT_DETECTOR])

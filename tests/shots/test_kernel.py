@@ -8,11 +8,17 @@ import scenecol
 from scenecol.errors import FormatError, ModelError, OutputError, UsageError
 from scenecol.media.film import Film
 from scenecol.media.reel import Reel
+from scenecol.shots.classic.kernel import CUT, GRADUAL, NORMAL, Kernel, classes_of, fit
+from scenecol.shots.classic.kernel_features import (
+    CHOICES,
+    Settings,
+    pair_distances,
+    reduction,
+    weights,
+)
+from scenecol.shots.classic.samples import Samples
 from scenecol.shots.detector import WEIGHTS
-from scenecol.shots.features import Samples
-from scenecol.shots.kernel import CUT, GRADUAL, NORMAL, Kernel, classes_of, fit
-from scenecol.shots.kernels import CHOICES, Settings, pair_distances, reduction, weights
-from scenecol.timeline import Transition
+from scenecol.timeline.values import Transition
 from tests.films import pan, write_film
 
 CUTS = list(range(25, 500, 25))

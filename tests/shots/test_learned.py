@@ -7,13 +7,13 @@ import pytest
 from safetensors.numpy import load_file
 
 from scenecol import detect_shots
-from scenecol.export.lists import read_transitions
+from scenecol.formats.reading import read_transitions
 from scenecol.media.film import Film
 from scenecol.media.reel import Reel
 from scenecol.shots import learned
 from scenecol.shots.detector import WEIGHTS
 from scenecol.shots.scoring import Tally, score
-from scenecol.timeline import Transition
+from scenecol.timeline.values import Transition
 from tests.films import film_of_shots, pan, write_film
 
 WIDTH, HEIGHT = 160, 90

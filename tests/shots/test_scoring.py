@@ -1,7 +1,7 @@
 import pytest
 
 from scenecol.shots.scoring import Tally, score
-from scenecol.timeline import Transition
+from scenecol.timeline.values import Transition
 
 cut = Transition.cut
 

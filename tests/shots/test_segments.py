@@ -3,10 +3,10 @@ import pytest
 
 from scenecol.media.film import Film
 from scenecol.media.reel import Reel
-from scenecol.shots.features import Samples
-from scenecol.shots.segments import Segmented, between, bisect
-from scenecol.shots.svd import RANK, Svd, reduced
-from scenecol.shots.tags import TAG_COUNT, Tags, tags_at
+from scenecol.shots.classic.samples import Samples
+from scenecol.shots.classic.segments import Segmented, between, bisect
+from scenecol.shots.classic.svd import RANK, Svd, reduced
+from scenecol.shots.classic.tags import TAG_COUNT, Tags, tags_at
 
 
 class Candidates(Segmented):

@@ -11,7 +11,7 @@ from scenecol.media.film import Film
 from scenecol.media.pictures import pictures_at
 from scenecol.media.reel import Reel
 from scenecol.summary.candidates import find_candidates
-from scenecol.timeline import tile_shots
+from scenecol.timeline.values import tile_shots
 from tests.films import scenery, write_film
 
 RATE = 10
@@ -112,7 +112,9 @@ def test_frames_show_what_a_player_shows_at_their_times(awkward, name, ahead):
     assert {frame.shot for frame in frames} == set(range(len(cuts) + 1))
     for frame in frames:
         assert frame.shot == cuts.searchsorted(frame.time + 0.02)
-        near = [master.frame_at(frame.time + ahead + step) for step in (-0.08, -0.04, 0, 0.04)]
+        near = [
+            master.clock.frame_at(frame.time + ahead + step) for step in (-0.08, -0.04, 0, 0.04)
+        ]
         assert min(difference(shown(frame), true) for _, true in pictures_at(master, near)) < 2
 
 

@@ -13,13 +13,13 @@ from PIL import ExifTags, Image, ImageFilter, ImageOps
 from scenecol import Library, Searcher, search
 from scenecol.cli.archive import search as search_command
 from scenecol.errors import FormatError, LibraryError, OutputError, UsageError
-from scenecol.fingerprints import fingerprint
-from scenecol.library.features import timeline_of
+from scenecol.library.importers.features import timeline_of
 from scenecol.models.model import Model
 from scenecol.models.picture import Colour
 from scenecol.pipeline import extract
 from scenecol.summary.hits import report_search
 from scenecol.summary.looks import INDEX
+from scenecol.support.fingerprints import fingerprint
 from tests.films import film_of_shots, pan
 from tests.libraries import feature_arrays, feature_library, full_disk, spans
 

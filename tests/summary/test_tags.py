@@ -12,10 +12,10 @@ import scenecol
 from scenecol.cli.archive import tag as tag_command
 from scenecol.errors import UsageError
 from scenecol.pipeline import extract
-from scenecol.records import from_record, to_record
 from scenecol.summary.tags import GUESS, TABLE, classes, classes_called, with_tags
-from tests.export.samples import shots_at
+from scenecol.timeline.records import from_record, to_record
 from tests.films import write_film
+from tests.formats.samples import shots_at
 from tests.libraries import feature_library
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from scenecol.library import Labels
+from scenecol.library.film import Labels
 from tests.libraries import feature_library
 
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from scenecol.models.heads import OUTSIDE, MlpHead
 from scenecol.models.similarity_head import SimilarityHead
-from scenecol.train.examples import LabelledFilm
+from scenecol.train.finetune.examples import LabelledFilm
 
 HEADS = st.sampled_from([SimilarityHead(), MlpHead({"look": 1}, hidden=[1])])
 

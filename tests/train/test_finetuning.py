@@ -13,12 +13,12 @@ from click.testing import CliRunner
 from scenecol import evaluate, finetune
 from scenecol.cli.main import group
 from scenecol.errors import LibraryError, ModelError, OutputError, UsageError
-from scenecol.library import Labels
+from scenecol.library.film import Labels
 from scenecol.media.film import Film
 from scenecol.media.pictures import pictures_at
 from scenecol.models.model import Model
-from scenecol.train.finetuning import verdict
-from scenecol.train.fitting import Learner
+from scenecol.train.finetune.run import verdict
+from scenecol.train.finetune.trainer import Learner
 from tests.films import film_of_shots
 from tests.libraries import full_disk, wait_for
 from tests.movienet import jpeg, write_movienet
@@ -135,7 +135,7 @@ def test_only_the_same_run_may_use_a_folder_again(labelled, tmp_path):
 @posix_only
 def test_a_run_killed_at_random_moments_ends_with_the_same_model(labelled, tmp_path):
     processes, moments = multiprocessing.get_context("forkserver"), random.Random(0)
-    processes.set_forkserver_preload(["scenecol.train.finetuning", "torch._dynamo"])
+    processes.set_forkserver_preload(["scenecol.train.finetune.run", "torch._dynamo"])
     labelled.set_splits({"test": ["id2", "id3"]})
     out, words = tmp_path / "killed", [*TINY, "epochs=5", "checkpoint_seconds=0"]
 

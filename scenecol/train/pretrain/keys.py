@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from scenecol import neighbours
+from scenecol.support import neighbours
 from scenecol.train.pretrain.settings import KeyChoice, Settings
 
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from scenecol import progress
-from scenecol.library import StoredFilm
+from scenecol.library.film import StoredFilm
 from scenecol.models.encoder import Encoder
 from scenecol.train.pretrain.shots import centred_features, frozen_features
 from scenecol.train.pretrain.team import Team

@@ -11,8 +11,8 @@ from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from scenecol.files import write_bytes
-from scenecol.library import StoredFilm
+from scenecol.library.film import StoredFilm
+from scenecol.support.files import write_bytes
 
 CURVES = "events.out.tfevents.0"
 PAIRS = "keys-{}.jpg"

@@ -11,10 +11,10 @@ from typing import Any
 
 import torch
 
-from scenecol import config, files, progress
+from scenecol import progress
 from scenecol.errors import LibraryError, ModelError, OutputError
-from scenecol.library import Library, StoredFilm
-from scenecol.library.film import intact
+from scenecol.library.film import StoredFilm, intact
+from scenecol.library.store import Library
 from scenecol.models.devices import Device, memory_advice
 from scenecol.models.encoder import Encoder, ImportedFeatures
 from scenecol.models.folder import DESCRIPTION
@@ -22,12 +22,14 @@ from scenecol.models.model import Model
 from scenecol.models.picture import TrainedBackbone
 from scenecol.models.randomness import seed, training_on
 from scenecol.models.sound_network import SoundNetwork
-from scenecol.threads import in_own_thread
+from scenecol.support import config, files
+from scenecol.support.threads import in_own_thread
+from scenecol.timeline.material import LOG_MEL
+from scenecol.train.checkpoints import CHECKPOINTS, DECODED, claimed, decoded_digest
 from scenecol.train.pretrain import report
 from scenecol.train.pretrain.settings import Settings, Trained
 from scenecol.train.pretrain.team import Team, assemble
 from scenecol.train.pretrain.trainer import Trainer
-from scenecol.train.runs import CHECKPOINTS, DECODED, claimed, decoded_digest
 
 RUN = "pretraining"
 # With fewer shots than this, a whole network has too little to learn from.
@@ -152,7 +154,7 @@ def _choose_encoders(
 def _films_for(encoder: Encoder, films: Sequence[StoredFilm]) -> list[StoredFilm]:
     if isinstance(encoder, ImportedFeatures):
         return [film for film in films if encoder.name in film.features]
-    needs_sound = encoder.reads == "log_mel"
+    needs_sound = encoder.source == LOG_MEL
     return [film for film in films if (film.has_sound if needs_sound else film.has_picture)]
 
 

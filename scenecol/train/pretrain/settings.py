@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum, auto
 
-from scenecol.config import require, require_ranges
-from scenecol.neighbours import MAX_WINDOW_SHOTS
+from scenecol.support.config import require, require_ranges
+from scenecol.support.neighbours import MAX_WINDOW_SHOTS
 
 
 class Trained(StrEnum):

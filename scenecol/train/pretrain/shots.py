@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 
-from scenecol.batch import core_count
 from scenecol.errors import ScenecolError
-from scenecol.library import StoredFilm
-from scenecol.material import Material
+from scenecol.library.film import StoredFilm
 from scenecol.models.encoder import Encoder, ImportedFeatures
+from scenecol.pipeline import embed_stored
+from scenecol.support.batch import core_count
+from scenecol.timeline.material import Material
 
 Rows = NDArray[np.int64]
 MAX_DEFAULT_WORKERS = 16
@@ -25,7 +26,7 @@ def frozen_features(film: StoredFilm, encoder: Encoder, device: torch.device) ->
     """Return (shots, dim) from an encoder without a projection, computed once for each film."""
     if isinstance(encoder, ImportedFeatures):
         return film.features[encoder.name]
-    return film.embed(encoder, device)
+    return embed_stored(film, encoder, device)
 
 
 def centred_features(film: StoredFilm, encoder: Encoder, device: torch.device) -> Tensor:
@@ -111,7 +112,7 @@ class RawShots(Shots):
         workers: int | None,
     ) -> None:
         super().__init__(films, device)
-        self.reads, self.reader = encoder.reads, _Reader(films, self.starts, encoder)
+        self.reads, self.reader = encoder.source.kind, _Reader(films, self.starts, encoder)
         cores = core_count() // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
         spare_cores = min(cores - 1, MAX_DEFAULT_WORKERS) if device.type == "cuda" else 0
         self.workers = max(spare_cores, 0) if workers is None else workers

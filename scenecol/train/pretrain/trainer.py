@@ -19,9 +19,10 @@ from torch import Tensor, nn
 
 from scenecol import progress
 from scenecol.errors import ModelError
-from scenecol.files import write_bytes
-from scenecol.library import StoredFilm
+from scenecol.library.film import StoredFilm
 from scenecol.models.encoder import Encoder, perceptron
+from scenecol.support.files import write_bytes
+from scenecol.train.checkpoints import CHECKPOINTS
 from scenecol.train.pretrain import projection, report
 from scenecol.train.pretrain.contrast import FILM_PLACES, MomentumContrast
 from scenecol.train.pretrain.keys import draw_steps, nearest_steps
@@ -29,7 +30,6 @@ from scenecol.train.pretrain.learner import Learner
 from scenecol.train.pretrain.settings import KeyChoice, Settings
 from scenecol.train.pretrain.shots import FrozenShots, RawShots, Rows, Shots
 from scenecol.train.pretrain.team import Team
-from scenecol.train.runs import CHECKPOINTS
 
 ROUND_SHOTS = 65_536
 ROUND_FILMS = 200  # Each film of a round may hold a file open.

@@ -4,7 +4,7 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 
-from scenecol import config
+from scenecol.support import config
 from scenecol.train.pretrain.augment import augment
 from scenecol.train.pretrain.contrast import MomentumContrast
 from scenecol.train.pretrain.keys import draw_steps, nearest_steps

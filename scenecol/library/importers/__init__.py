@@ -1,0 +1,1 @@
+"""Fill a library from data that other programs made."""

@@ -1,0 +1,1 @@
+"""Write films: chapters in place, copies with chapters, and clips."""

@@ -1,0 +1,1 @@
+"""The classic shot detectors, which compare thumbnails by fixed rules."""

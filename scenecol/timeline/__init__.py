@@ -1,0 +1,1 @@
+"""The values that every stage passes on, and what is computed from them alone."""

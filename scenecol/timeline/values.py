@@ -1,0 +1,114 @@
+"""The parts of a film's timeline: transitions, shots, scenes and chapters.
+
+Seconds are on the clock that a player shows. Frames count from 0. Ends are exclusive.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import pairwise
+from typing import Literal, Self
+
+import numpy as np
+
+TransitionKind = Literal["cut", "dissolve", "fade", "wipe"]
+
+
+@dataclass(frozen=True, slots=True)
+class Transition:
+    """The frames that mix two shots. A cut has none: both ends are the new shot's first frame."""
+
+    kind: TransitionKind
+    start_frame: int
+    end_frame: int
+
+    @classmethod
+    def cut(cls, frame: int) -> Self:
+        return cls("cut", frame, frame)
+
+    @property
+    def middle_frame(self) -> int:
+        """Where the new shot is taken to start."""
+        return (self.start_frame + self.end_frame) // 2
+
+
+@dataclass(frozen=True, slots=True)
+class Shot:
+    """One camera take. `transition` is the way into it, and None for a film's first shot."""
+
+    start: float
+    end: float
+    start_frame: int
+    end_frame: int
+    transition: Transition | None = None
+    tags: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()
+
+    @property
+    def duration(self) -> float:
+        return self.end - self.start
+
+
+@dataclass(frozen=True, slots=True)
+class Scene:
+    """A run of shots, from `first_shot` to `last_shot` inclusive."""
+
+    start: float
+    end: float
+    first_shot: int
+    last_shot: int
+    title: str
+
+    @property
+    def duration(self) -> float:
+        return self.end - self.start
+
+
+@dataclass(frozen=True, slots=True)
+class Chapter:
+    """A titled span that a viewer can jump to. The title is empty where a file gives none."""
+
+    start: float
+    end: float
+    title: str
+
+
+@dataclass(frozen=True, slots=True)
+class SoundTrack:
+    channels: int
+    sample_rate: int
+
+
+@dataclass(frozen=True, slots=True)
+class VideoFormat:
+    """What editors need to know of a video file.
+
+    The size is as shown, and 0 when unknown. `sound` has the file's sound tracks in its own order:
+    none for a silent film, and None when they are unknown.
+    """
+
+    frame_rate: Fraction
+    width: int = 0
+    height: int = 0
+    timecode: str | None = None
+    sound: tuple[SoundTrack, ...] | None = None
+
+
+def tile_shots(transitions: Iterable[Transition], frame_times: np.ndarray) -> tuple[Shot, ...]:
+    """Split a film at the middle of each transition.
+
+    `frame_times` has each frame's start, then the film's end. The first shot starts at 0 s even
+    when the picture starts later than the sound.
+    """
+    frame_count = len(frame_times) - 1
+    ways_in = {t.middle_frame: t for t in transitions if 0 < t.middle_frame < frame_count}
+    return tuple(
+        Shot(
+            round(float(frame_times[first]), 6) if first else 0.0,
+            round(float(frame_times[stop]), 6),
+            first,
+            stop,
+            ways_in.get(first),
+        )
+        for first, stop in pairwise([0, *sorted(ways_in), frame_count])
+    )

@@ -1,0 +1,1 @@
+"""Train a boundary head on labelled films."""
