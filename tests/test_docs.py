@@ -1,4 +1,4 @@
-"""The docs' `sh` and `python` blocks run, page by page, and their links lead somewhere."""
+"""The docs' `sh` and `python` blocks run, page by page, and their links and paths exist."""
 
 import os
 import re
@@ -12,8 +12,11 @@ import pytest
 from tests.films import film_of_shots
 from tests.platforms import posix_only
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+ROOT = Path(__file__).resolve().parents[1]
+README = ROOT / "README.md"
+CHANGELOG = ROOT / "CHANGELOG.md"
+DOCS = sorted(ROOT.glob("docs/*.md"))
+PAGES = [README, *DOCS]
 
 
 def blocks(page, language):
@@ -51,7 +54,36 @@ def test_the_examples_run(page, films, tmp_path):
         assert run.returncode == 0, run.stderr[-2000:]
 
 
-def test_links_lead_somewhere_and_the_readme_lists_every_page():
-    links = {page: re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text("utf-8")) for page in PAGES}
-    assert not [link for page in PAGES for link in links[page] if not (page.parent / link).exists()]
-    assert set(PAGES[1:]) <= {ROOT / link for link in links[PAGES[0]]}
+def headings(page):
+    """The anchors that GitHub gives to a page's headings."""
+    prose = re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.DOTALL | re.MULTILINE)
+    titles = re.findall(r"^#+ (.+)", prose, re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", title).lower().replace(" ", "-") for title in titles}
+
+
+def links(page):
+    """The file and the anchor of each link that stays inside the repository."""
+    targets = re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8"))
+    return [((page.parent / path).resolve() if path else page, anchor) for path, anchor in targets]
+
+
+@pytest.mark.parametrize("page", [*PAGES, CHANGELOG], ids=lambda page: page.name)
+def test_links_lead_to_a_file_and_a_heading(page):
+    for target, anchor in links(page):
+        assert target.exists()
+        if anchor:
+            assert anchor in headings(target), target.name
+
+
+def test_the_readme_lists_every_page():
+    assert set(DOCS) <= {target for target, _ in links(README)}
+
+
+def test_paths_that_the_docs_and_the_source_cite_exist():
+    patterns = ["scenecol/**/*.py", "scenecol/**/*.md", "scripts/*", "configs/*/*.yaml"]
+    sources = [path for pattern in patterns for path in ROOT.glob(pattern) if path.is_file()]
+    citations = dict.fromkeys(sources, r"\bdocs/[\w-]+\.md")
+    citations |= dict.fromkeys(PAGES, r"(?<![\w/])(?:scenecol|scripts|tests|configs)/[\w/.]*\w")
+    for file, pattern in citations.items():
+        for cited in re.findall(pattern, file.read_text("utf-8")):
+            assert (ROOT / cited).exists(), f"{file.name} cites {cited}"

@@ -1,5 +1,5 @@
-# Our head at MovieNet's scale: hundreds of labelled films. With a few, the default does better.
-# As in NeighborNet and MASRC, a pair of shots is judged together with the pairs around it.
+# A larger similarity head, for hundreds of labelled films. With few films, use the default preset.
+# As in NeighborNet and MASRC, the head judges each pair of shots together with the pairs around it.
 
 head: similarity
 similarity:

@@ -1,5 +1,5 @@
-# ShotCoL's head (Chen et al., 2021), from scratch: a perceptron on two shots each side of the cut.
-# The loss is class-balanced, as in BaSSL.
+# ShotCoL's head (Chen et al., 2021), trained from scratch. It is a perceptron that reads two shots
+# on each side of a cut. As in BaSSL, boundaries and other cuts have equal total weight in the loss.
 
 head: mlp
 epochs: 20

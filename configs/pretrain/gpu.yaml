@@ -1,5 +1,5 @@
-# Whole networks, starting from timm's weights. This is the default where there is a CUDA GPU and
-# the library has keyframes for 100,000 shots or more.
+# Train whole networks, starting from timm's weights. `pretrain` picks this preset by itself if
+# there is a CUDA GPU and the library has keyframes for at least 100,000 shots.
 
 train: networks
 refresh_epochs: 2

@@ -1,5 +1,6 @@
-# ShotCoL (Chen et al., 2021) at full size: ResNet-50 from scratch on three stacked keyframes.
-# It needs GPUs. On a CPU, try it with: backbone=resnet18 size=64 batch_size=32 epochs=1
+# ShotCoL (Chen et al., 2021) at full size. It trains ResNet-50 from scratch on three stacked
+# keyframes, and needs GPUs. To try it on a CPU, add these settings:
+# backbone=resnet18 size=64 batch_size=32 epochs=1
 
 train: networks
 backbone: resnet50
