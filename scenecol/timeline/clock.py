@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from scenecol.errors import FormatError
 from scenecol.timeline.segmentation import Segmentation
-from scenecol.timeline.timecode import DROPPED_LABELS, TIMECODE, format_timecode, parse_timecode
+from scenecol.timeline.timecode import DROP_FRAME_SKIPS, TIMECODE, format_timecode, parse_timecode
 from scenecol.timeline.values import VideoFormat
 
 # A time that was rounded to a millisecond may lie this far before its frame.
@@ -87,7 +87,7 @@ class FrameClock:
     @property
     def drop_frame(self) -> bool:
         """Follow the source's timecode; without one, drop labels at the rates that can."""
-        return self.video.frame_rate in DROPPED_LABELS and ";" in (self.video.timecode or ";")
+        return self.video.frame_rate in DROP_FRAME_SKIPS and ";" in (self.video.timecode or ";")
 
     def timecode(self, frame: int) -> str:
         count = self.origin + self.edit_frame(frame)
