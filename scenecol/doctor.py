@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from scenecol import __version__
+from scenecol.cache import results_folder
 from scenecol.errors import OutputError, ScenecolError
 from scenecol.support import files
 from scenecol.support.threads import in_own_thread
@@ -86,7 +87,7 @@ def _cache() -> str:
         raise OutputError(
             f"{folder}: cannot be written ({error.strerror}). Set SCENECOL_CACHE to another folder."
         ) from error
-    sizes = [path.stat().st_size for path in folder.glob("results/*.json")]
+    sizes = [path.stat().st_size for path in results_folder().glob("*.json")]
     return f"{folder}, {len(sizes)} results in {sum(sizes) / 1e6:.1f} MB; it is safe to delete"
 
 

@@ -1,22 +1,21 @@
-"""The one path from a film to a Segmentation.
+"""The one path from a film to a Segmentation: a decoding pass, and then stages that read it.
 
 PyAV and torch are imported only once there is work for them, so a cached result returns at once.
 """
 
 import threading
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextvars import Context, copy_context
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 import numpy as np
 
-from scenecol import progress
 from scenecol.cache import cached
 from scenecol.errors import FormatError, UsageError
-from scenecol.models.folder import model_hash
+from scenecol.models.folder import describe, model_hash
 from scenecol.shots.detector import DEFAULT_DETECTOR, Detection, Detector, identify, load_detector
 from scenecol.support import threads
 from scenecol.support.fingerprints import fingerprint
@@ -37,6 +36,23 @@ if TYPE_CHECKING:
 LOUDNESS_SECONDS = 0.5
 
 
+class Stage(Protocol):
+    """A step after the decoding pass that adds to a film's result, as scores or tags do.
+
+    Attributes:
+        cache_key: identifies all that shapes its result. With None, the result is not cached.
+    """
+
+    cache_key: str | None
+    needs_sound: bool
+
+    def prepare(self, path: Path) -> None:
+        """Load what it needs, or refuse the film. This runs while the film is being decoded."""
+
+    def apply(self, material: Material) -> Segmentation:
+        """Return `material.timeline` with this stage's additions."""
+
+
 @in_own_thread
 def find_shots(
     film: "Film | str | Path", detector: str | Detector = DEFAULT_DETECTOR
@@ -46,9 +62,8 @@ def find_shots(
     from scenecol.media.reel import Reel
 
     finder = load_detector(detector)
-    reel = Reel.scan(
-        film if isinstance(film, Film) else Film.open(film), finder.density, finder.size
-    )
+    film = film if isinstance(film, Film) else Film.open(film)
+    reel = Reel.scan(film, finder.density, finder.size)
     with one_blas_thread():
         detection = finder.detect(reel)
     return _timeline(reel, detection), detection
@@ -81,7 +96,8 @@ def scan(
     from scenecol.media.sound import log_mel
     from scenecol.shots.listed import Listed
 
-    finder, film = load_detector(detector), film if isinstance(film, Film) else Film.open(film)
+    finder = load_detector(detector)
+    film = film if isinstance(film, Film) else Film.open(film)
     if shots is not None:
         finder = Listed(read_transitions(Path(shots), film.clock))
     stopped = threading.Event()
@@ -134,14 +150,62 @@ def embed_stored(film: "StoredFilm", encoder: "Encoder", device: "Device" = None
     return encoder.project(features)
 
 
+def analyse(
+    path: Path,
+    stages: Sequence[Stage],
+    detector: str | Detector = DEFAULT_DETECTOR,
+    shots: str | Path | None = None,
+    cache: bool = True,
+) -> Segmentation:
+    """Decode a film and apply the stages in order, unless the cache holds their result."""
+
+    def compute() -> Segmentation:
+        result, _ = _run_stages(path, stages, detector, shots)
+        return result
+
+    stage_keys = [stage.cache_key for stage in stages]
+    if not cache or not isinstance(detector, str) or None in stage_keys:
+        return compute()
+    shots_key = None if shots is None else fingerprint(Path(shots))
+    return cached(path, (stage_keys, identify(detector), shots_key), compute)
+
+
+@in_own_thread
+def _run_stages(
+    path: Path, stages: Sequence[Stage], detector: str | Detector, shots: str | Path | None
+) -> tuple[Segmentation, "Reel"]:
+    """A stage that cannot be prepared cancels the decoding, so its error always comes first."""
+    from scenecol.media.film import Film
+
+    # Importing torch holds the interpreter's lock, which decoding can do without but this cannot.
+    film = Film.open(path)
+    needs_sound = any(stage.needs_sound for stage in stages)
+    with threads.running(partial(scan, film, detector, shots, needs_sound)) as wait_for_scan:
+        for stage in stages:
+            stage.prepare(path)
+        material, reel = wait_for_scan()
+    for stage in stages:
+        material = replace(material, timeline=stage.apply(material))
+    return material.timeline, reel
+
+
 class Segmenter:
-    """A model, ready for many films. It is loaded while the first one is being decoded."""
+    """A model, ready for many films. It is the Stage that scores a film's cuts.
+
+    A model's description is checked at once. Its weights are loaded when a film first needs them.
+    """
+
+    needs_sound = True
 
     def __init__(
         self, model: "Model | str | Path | None" = None, device: str | None = None
     ) -> None:
-        self._source, self.device = model, device
-        self._hash = model_hash(model) if isinstance(model, str | Path | None) else None
+        self.device = device
+        self.cache_key: str | None = None
+        if isinstance(model, str | Path | None):
+            describe(model)
+            self.cache_key = model_hash(model)
+        self._source = model
         self._loading: Future[Model] | None = None
         self._lock = threading.Lock()
 
@@ -150,9 +214,28 @@ class Segmenter:
         """Use what `pretrain` or `finetune` wrote, or without a folder the shipped model."""
         return cls(folder, device)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker process loads the model for itself."""
+        return type(self), (self._source, self.device)
+
     @property
     def model(self) -> "Model":
-        return threads.result(self._start_loading(copy_context()))
+        with self._lock:
+            if self._loading is None:
+                self._loading = threads.in_background(self._load)
+        return threads.result(self._loading)
+
+    def _load(self) -> "Model":
+        from scenecol.models.model import Model
+
+        return self._source if isinstance(self._source, Model) else Model.load(self._source)
+
+    def prepare(self, path: Path) -> None:
+        self.model.check_reads_video(path)
+        threads.result(threads.in_background(partial(self.model.warm_up, self.device)))
+
+    def apply(self, material: Material) -> Segmentation:
+        return self.model.segment(material, self.device)
 
     def segment(
         self,
@@ -171,78 +254,46 @@ class Segmenter:
         Args:
             count: exactly this many scenes, at the strongest well-spread boundaries.
             threshold: or a scene after each cut that scores this much; the default is the model's.
-            min_length: seconds; see `Selection`.
+            min_length: the shortest scene in seconds; see `Selection`.
+            detector: the name of a shot detector, or a detector of your own.
             shots: a shot list to use instead of detecting them.
-            quick: decode only keyframes, and the surroundings of the chosen boundaries.
+            quick: decode only sync frames, and the surroundings of the chosen boundaries.
             cache: whether to read and write the result cache.
         """
-        path, selection = Path(path), Selection(count, threshold, min_length)
+        path = Path(path)
+        selection = Selection(count, threshold, min_length)
         if sum([quick, shots is not None, detector != DEFAULT_DETECTOR]) > 1:
             raise UsageError("--quick, --shots and --detector each decide the shots. Give one.")
         if shots is not None and not Path(shots).is_file():
             raise FormatError(f"{shots}: no such file. Check the path of the shot list.")
-        compute = partial(self._score, path, detector, shots)
-        if quick:
-            compute = partial(self._score_quickly, path, selection)
-        if not (cache and self._hash and isinstance(detector, str)):
-            return compute().select(selection)
-        listed = shots and fingerprint(Path(shots))
-        settings = self._hash, identify(detector), listed, quick and selection
-        return cached(path, settings, compute).select(selection)
 
-    @in_own_thread
-    def segment_stored(self, film: "StoredFilm", selection: Selection) -> Segmentation:
-        """Find the scenes of a library's film from what is stored."""
-        material = film.material
-        encoders = self.model.encoders_for(material)
-        embeddings = {name: embed_stored(film, e, self.device) for name, e in encoders.items()}
-        return self.model.segment(material, self.device, embeddings).select(selection)
-
-    @in_own_thread
-    def _score(
-        self, path: Path, detector: str | Detector, shots: str | Path | None
-    ) -> Segmentation:
-        material, _ = self._scan(path, detector, shots)
-        return self.model.segment(material, self.device)
+        if not quick:
+            scored = analyse(path, [self], detector, shots, cache)
+        elif cache and self.cache_key:
+            settings = "quick", self.cache_key, identify(DEFAULT_DETECTOR), selection
+            scored = cached(path, settings, partial(self._score_quickly, path, selection))
+        else:
+            scored = self._score_quickly(path, selection)
+        return scored.select(selection)
 
     @in_own_thread
     def _score_quickly(self, path: Path, selection: Selection) -> Segmentation:
         from scenecol.shots.quick import Quick
 
         quick = Quick()
-        material, reel = self._scan(path, quick, None)
-        rough = self.model.segment(material, self.device)
+        rough, reel = _run_stages(path, [self], quick, None)
         with one_blas_thread():
             return quick.sharpen(rough, reel, selection)
 
-    def _scan(
-        self, path: Path, detector: str | Detector, shots: str | Path | None
-    ) -> tuple[Material, "Reel"]:
-        from scenecol.media.film import Film
-
-        film, context = Film.open(path), copy_context()
-
-        # Importing torch holds the interpreter's lock, which only decoding can do without.
-        def load_and_check_model() -> None:
-            if (loading := self._start_loading(context, warm_up=True)).done():
-                loading.result().check_reads_video(path)
-
-        with progress.checking(load_and_check_model):
-            return scan(film, detector, shots)
-
-    def _start_loading(self, context: Context, warm_up: bool = False) -> "Future[Model]":
-        def load() -> "Model":
-            from scenecol.models.model import Model
-
-            model = self._source if isinstance(self._source, Model) else Model.load(self._source)
-            if warm_up:
-                model.warm_up(self.device)
-            return model
-
-        with self._lock:
-            if self._loading is None:
-                self._loading = context.run(threads.in_background, load)
-        return self._loading
+    @in_own_thread
+    def segment_stored(self, film: "StoredFilm", selection: Selection) -> Segmentation:
+        """Find the scenes of a library's film from what is stored."""
+        material = film.material
+        embeddings = {
+            modality: embed_stored(film, encoder, self.device)
+            for modality, encoder in self.model.encoders_for(material).items()
+        }
+        return self.model.segment(material, self.device, embeddings).select(selection)
 
 
 def segment(
@@ -250,7 +301,27 @@ def segment(
     *,
     model: str | Path | None = None,
     device: str | None = None,
-    **options: Any,
+    count: int | None = None,
+    threshold: float | None = None,
+    min_length: float | None = None,
+    detector: str | Detector = DEFAULT_DETECTOR,
+    shots: str | Path | None = None,
+    quick: bool = False,
+    cache: bool = True,
 ) -> Segmentation:
-    """Find a film's scenes. The options are those of `Segmenter.segment`."""
-    return Segmenter(model, device).segment(path, **options)
+    """Find a film's scenes. `Segmenter.segment` explains the options.
+
+    Args:
+        model: a folder that `pretrain` or `finetune` wrote; the default is the shipped model.
+        device: such as "cpu" or "cuda:1"; the default is a GPU if there is one.
+    """
+    return Segmenter(model, device).segment(
+        path,
+        count=count,
+        threshold=threshold,
+        min_length=min_length,
+        detector=detector,
+        shots=shots,
+        quick=quick,
+        cache=cache,
+    )

@@ -1,6 +1,11 @@
-"""Progress reports. Work announces itself here; whoever listens decides how to show it."""
+"""Progress reports. Work announces itself here, and whoever listens decides how to show it.
 
+Each step of progress is also a point at which work that is no longer wanted ends.
+"""
+
+import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 
@@ -14,11 +19,24 @@ def silent(description: str, total: float | None) -> Iterator[Advance]:
 
 
 _listener: ContextVar[Listener] = ContextVar("listener", default=silent)
+_cancellation: ContextVar[threading.Event | None] = ContextVar("cancellation", default=None)
 
 
-def task(description: str, total: float | None = None) -> AbstractContextManager[Advance]:
-    """Announce `total` units of work: `with task("Decoding", 100) as advance: advance(1)`."""
-    return _listener.get()(description, total)
+@contextmanager
+def task(description: str, total: float | None = None) -> Iterator[Advance]:
+    """Announce `total` units of work: `with task("Decoding", 100) as advance: advance(1)`.
+
+    Any thread may call `advance`. It raises CancelledError once the work has been cancelled.
+    """
+    cancellation = _cancellation.get()
+    with _listener.get()(description, total) as report:
+
+        def advance(amount: float) -> None:
+            if cancellation and cancellation.is_set():
+                raise CancelledError
+            report(amount)
+
+        yield advance
 
 
 @contextmanager
@@ -31,18 +49,18 @@ def listening(listener: Listener) -> Iterator[None]:
         _listener.reset(token)
 
 
-def checking(check: Callable[[], None]) -> AbstractContextManager[None]:
-    """Call `check` at each step of the tasks inside, so that it can end them by raising."""
-    listener = _listener.get()
+@contextmanager
+def cancelled_by(cancellation: threading.Event) -> Iterator[None]:
+    """End the tasks that this thread starts at their next step, once `cancellation` is set."""
+    token = _cancellation.set(cancellation)
+    try:
+        yield
+    finally:
+        _cancellation.reset(token)
 
-    @contextmanager
-    def checked(description: str, total: float | None) -> Iterator[Advance]:
-        with listener(description, total) as advance:
 
-            def check_and_advance(amount: float) -> None:
-                check()
-                advance(amount)
-
-            yield check_and_advance
-
-    return listening(checked)
+def raise_if_cancelled() -> None:
+    """For a thread that waits, and so takes no steps."""
+    cancellation = _cancellation.get()
+    if cancellation and cancellation.is_set():
+        raise CancelledError

@@ -5,13 +5,16 @@ from typing import Any
 
 import click
 
-from scenecol.cli.console import device_option, quiet_option
-from scenecol.cli.library import batch_options, report
-from scenecol.cli.outputs import exclude_option, output_options
-from scenecol.cli.shots import inputs_argument
-
-model_option = click.option(
-    "--model", type=Path, metavar="DIR", help="A model of your own training."
+from scenecol.cli.console import print_outcome
+from scenecol.cli.options import (
+    cache_option,
+    device_option,
+    exclude_option,
+    inputs_argument,
+    model_option,
+    quiet_option,
+    request_options,
+    worker_options,
 )
 
 
@@ -27,7 +30,7 @@ model_option = click.option(
     help="Up to 15, 50 or 100 frames.",
 )
 @click.option("--force", is_flag=True, help="Replace summaries that exist.")
-@batch_options
+@worker_options("one a core")
 @device_option
 @quiet_option
 def summarize(**options: Any) -> int:
@@ -37,32 +40,25 @@ def summarize(**options: Any) -> int:
     """
     from scenecol.workflows.summarize import summarize
 
-    return report(summarize(**options))
+    return print_outcome(summarize(**options))
 
 
 @click.command(epilog="Example: scenecol tag movie.mkv -o tags.json")
-@inputs_argument
-@exclude_option
-@output_options
+@request_options
 @click.option("--no-scenes", is_flag=True, help="Leave out scenes: CSV then has a row a shot.")
 @model_option
 @device_option
+@cache_option
 @quiet_option
-def tag(
-    inputs: tuple[Path, ...],
-    exclude: tuple[str, ...],
-    no_scenes: bool,
-    model: Path | None,
-    device: str | None,
-    **outputs: Any,
-) -> int:
+def tag(no_scenes: bool, no_cache: bool, **options: Any) -> int:
     """Name what each shot shows, and gather the labels of each scene.
 
     INPUT is a film, a folder of films or a library.
     """
-    from scenecol.workflows.tag import tag_inputs
+    from scenecol.workflows.tag import write_tags
 
-    return min(tag_inputs(inputs, outputs, not no_scenes, model, device, exclude), 1)
+    failure_count = write_tags(scenes=not no_scenes, cache=not no_cache, **options)
+    return 1 if failure_count else 0
 
 
 @click.command(epilog="Example: scenecol search library movie@12:30 -o alike.html")

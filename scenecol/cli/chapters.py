@@ -5,11 +5,17 @@ from typing import Any
 
 import click
 
-from scenecol.cli.console import device_option, printable, quiet_option
-from scenecol.cli.outputs import TIME, break_options, output_options
+from scenecol.cli.console import printable
+from scenecol.cli.options import (
+    PATH,
+    break_options,
+    device_option,
+    model_option,
+    output_options,
+    quiet_option,
+    selection_options,
+)
 from scenecol.timeline.timecode import format_time
-
-PATH = click.Path(path_type=Path, readable=False)
 
 
 @click.command(epilog="Example: scenecol chapters movie.mkv edited.txt -o with-chapters.mkv")
@@ -35,21 +41,16 @@ def chapters(film: Path, file: Path, **outputs: Any) -> None:
 @click.option("--per", type=click.Choice(["scene", "shot"]), default="scene", show_default=True)
 @click.option("--copy", is_flag=True, help="Do not encode: start each clip at a keyframe.")
 @click.option("--chapters", type=PATH, metavar="FILE", help="Cut by this list; detect nothing.")
-@click.option("--count", type=int, metavar="N", help="Cut exactly N scenes.")
-@click.option("--threshold", type=float, metavar="P", help="The least score that ends a scene.")
-@click.option("--min-length", type=TIME, help="The shortest scene, such as 30s.")
-@click.option("--model", type=PATH, metavar="DIR", help="A model of your own.")
+@selection_options
+@model_option
 @device_option
 @click.option("--force", is_flag=True, help="Replace clips that exist.")
 @quiet_option
-def clips(
-    count: int | None, threshold: float | None, min_length: float | None, **options: Any
-) -> None:
+def clips(**options: Any) -> None:
     """Cut FILM into a file for each scene or shot, exact to the frame."""
-    from scenecol.timeline.selection import Selection
-    from scenecol.workflows.chapters import cut_clips
+    from scenecol.workflows.clips import cut_clips
 
-    for clip in cut_clips(selection=Selection(count, threshold, min_length), **options):
+    for clip in cut_clips(**options):
         moved = f"  start moved {clip.early:.3f} s earlier" if options["copy"] else ""
         span = f"{format_time(clip.start)} to {format_time(clip.end)}"
         click.echo(f"{printable(str(clip.path))}  {span}{moved}")

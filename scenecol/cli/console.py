@@ -16,6 +16,8 @@ import click
 
 from scenecol import progress
 from scenecol.errors import ScenecolError, UsageError
+from scenecol.support.batch import Outcome
+from scenecol.support.threads import tune_interpreter
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -68,17 +70,15 @@ def _progress_bar(description: str, total: float | None) -> Iterator[progress.Ad
             bars.stop()
 
 
-def _hush(ctx: click.Context, option: click.Parameter, quiet: bool) -> None:
-    if quiet:
-        log.setLevel(logging.WARNING)
-
-
-quiet_option = click.option(
-    "--quiet", is_flag=True, expose_value=False, callback=_hush, help="Show no progress or notes."
-)
-device_option = click.option(
-    "--device", metavar="D", help="cpu, cuda, cuda:1 or mps.  [default: a GPU if there is one]"
-)
+def print_outcome(outcome: Outcome) -> int:
+    """Return the exit status."""
+    for failure in outcome.failures:
+        log.error(failure)
+    click.echo(
+        f"{len(outcome.added)} added, {len(outcome.updated)} updated, "
+        f"{len(outcome.unchanged)} already there, {len(outcome.failures)} failed"
+    )
+    return 1 if outcome.failures else 0
 
 
 def _fail(message: str, status: int) -> NoReturn:
@@ -111,10 +111,7 @@ def run(command: click.Command) -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors="replace", newline="\n")
     if isinstance(sys.stderr, io.TextIOWrapper):
         sys.stderr.reconfigure(encoding="utf-8", errors="backslashreplace")
-    # Importing torch makes a million objects that live to the end, and holds the lock that
-    # decoding threads need for a moment after each frame.
-    gc.set_threshold(200_000)
-    sys.setswitchinterval(0.0005)
+    tune_interpreter()
     try:
         with progress.listening(_progress_bar):
             status = command.main(

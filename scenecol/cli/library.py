@@ -1,17 +1,19 @@
 """`scenecol ingest`, `scenecol import`, `scenecol export` and `scenecol info`."""
 
 import json
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from scenecol.cli.console import log, printable, quiet_option
-from scenecol.cli.outputs import exclude_option
-
-if TYPE_CHECKING:
-    from scenecol.support.batch import Outcome
+from scenecol.cli.console import print_outcome, printable
+from scenecol.cli.options import (
+    detector_option,
+    exclude_option,
+    inputs_argument,
+    quiet_option,
+    worker_options,
+)
 
 library_option = click.option(
     "--library", required=True, type=Path, metavar="DIR", help="The library's folder."
@@ -19,43 +21,12 @@ library_option = click.option(
 force_option = click.option("--force", is_flag=True, help="Replace what the library already has.")
 
 
-def batch_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """The options of `batch.run`."""
-    command = click.option(
-        "--patience",
-        type=click.FloatRange(1, 10**6),
-        default=600,
-        show_default=True,
-        metavar="SECONDS",
-        help="Give up on a film that makes no progress for this long.",
-    )(command)
-    command = click.option(
-        "--ray", metavar="ADDRESS", help="Work on this Ray cluster, such as auto or HOST:6379."
-    )(command)
-    return click.option(
-        "--workers",
-        type=click.IntRange(1),
-        metavar="N",
-        help="Films at once.  [default: one a core]",
-    )(command)
-
-
-def report(outcome: "Outcome") -> int:
-    for failure in outcome.failures:
-        log.error(failure)
-    click.echo(
-        f"{len(outcome.added)} added, {len(outcome.updated)} updated, "
-        f"{len(outcome.unchanged)} already there, {len(outcome.failures)} failed"
-    )
-    return 1 if outcome.failures else 0
-
-
 @click.command(epilog="Example: scenecol ingest ~/films --library library")
-@click.argument("inputs", nargs=-1, required=True, type=Path, metavar="INPUT...")
+@inputs_argument
 @library_option
-@click.option("--detector", default="learned", show_default=True, metavar="NAME", help="Of shots.")
+@detector_option
 @exclude_option
-@batch_options
+@worker_options("one a core")
 @quiet_option
 def ingest(**options: Any) -> int:
     """Add films, and folders of films, to a library.
@@ -64,7 +35,7 @@ def ingest(**options: Any) -> int:
     """
     from scenecol.workflows.ingest import ingest_films
 
-    return report(ingest_films(**options))
+    return print_outcome(ingest_films(**options))
 
 
 @click.group("import", epilog="Example: scenecol import labels movie.xml --library library")
@@ -85,7 +56,7 @@ def features(**options: Any) -> int:
     """
     from scenecol.library.importers.features import import_features
 
-    return report(import_features(**options))
+    return print_outcome(import_features(**options))
 
 
 @import_.command(epilog="Example: scenecol import movienet /data/movienet --library library")
@@ -97,7 +68,7 @@ def movienet(**options: Any) -> int:
     """Add whichever parts of MovieNet are in ROOT. Keyframes stay where they are."""
     from scenecol.library.importers.movienet import import_movienet
 
-    return report(import_movienet(**options))
+    return print_outcome(import_movienet(**options))
 
 
 @import_.command(epilog="Example: scenecol import labels movie.xml other.csv --library library")
@@ -111,7 +82,7 @@ def labels(**options: Any) -> int:
     """Mark where scenes start, from chapter files, films' own chapters, or lists of times."""
     from scenecol.workflows.labels import import_labels
 
-    return report(import_labels(**options))
+    return print_outcome(import_labels(**options))
 
 
 @import_.command(epilog="Example: scenecol import splits splits.json --library library")
@@ -141,7 +112,7 @@ def labels_as_lists(**options: Any) -> int:
     """Write a CSV list for each labelled film. `scenecol import labels` reads them back."""
     from scenecol.workflows.labels import export_labels
 
-    return report(export_labels(**options))
+    return print_outcome(export_labels(**options))
 
 
 @click.command(epilog="Example: scenecol info library")

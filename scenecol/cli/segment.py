@@ -1,70 +1,101 @@
-"""`segment-scenes`, also `scenecol segment`."""
+"""`segment-scenes` (also `scenecol segment`), `scenecol shots` and `scenecol fit-kernel`."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from scenecol.cli.console import device_option, quiet_option
-from scenecol.cli.outputs import TIME, break_options, exclude_option, output_options
-from scenecol.cli.shots import cache_option, detector_option, inputs_argument
+from scenecol.cli.options import (
+    PATH,
+    break_options,
+    cache_option,
+    detector_option,
+    device_option,
+    model_option,
+    quiet_option,
+    request_options,
+    selection_options,
+)
+
+if TYPE_CHECKING:
+    from scenecol.workflows.results import Request
 
 
 @click.command(epilog="Example: segment-scenes movie.mkv --count 12 -o chapters.xml")
-@inputs_argument
-@exclude_option
-@output_options
-@click.option("--count", type=int, metavar="N", help="Make exactly N well-spread chapters.")
-@click.option(
-    "--threshold",
-    type=float,
-    metavar="P",
-    help="End a scene at each cut that scores P, from 0 to 1.  [default: the model's]",
-)
-@click.option("--min-length", type=TIME, help="The shortest scene.  [default: 8s; 0 with --count]")
+@selection_options
+@break_options
+@request_options
 @click.option("--quick", is_flag=True, help="Decode little more than keyframes: faster, rougher.")
-@click.option(
-    "--model", type=click.Path(path_type=Path), metavar="DIR", help="A model of your own training."
-)
+@model_option
 @detector_option
 @click.option(
     "--shots",
-    type=click.Path(path_type=Path),
+    type=PATH,
     metavar="FILE",
     help="Take the shots from our JSON, PySceneDetect's CSV or TransNetV2's scenes.txt.",
 )
 @device_option
 @cache_option
 @quiet_option
-@break_options
-def segment(
-    inputs: tuple[Path, ...],
-    exclude: tuple[str, ...],
-    count: int | None,
-    threshold: float | None,
-    min_length: float | None,
-    quick: bool,
-    model: Path | None,
-    detector: str,
-    shots: Path | None,
-    device: str | None,
-    no_cache: bool,
-    **outputs: Any,
-) -> int:
+def segment(model: Path | None, device: str | None, no_cache: bool, **options: Any) -> int:
     """Find the story scenes of each INPUT: a film, a folder of films or a library."""
     from scenecol.pipeline import Segmenter
-    from scenecol.timeline.selection import Selection
-    from scenecol.workflows.segment import segment_inputs
+    from scenecol.workflows.segment import write_scenes
 
-    failures = segment_inputs(
-        inputs,
-        Segmenter.load(model, device),
-        Selection(count, threshold, min_length),
-        outputs,
-        exclude,
-        detector=detector,
-        shots=shots,
-        quick=quick,
-        cache=not no_cache,
-    )
-    return min(failures, 1)
+    segmenter = Segmenter.load(model, device)
+    failure_count = write_scenes(segmenter=segmenter, cache=not no_cache, **options)
+    return 1 if failure_count else 0
+
+
+@click.command(epilog="Example: scenecol shots movie.mkv -o shots.csv")
+@request_options
+@detector_option
+@click.option(
+    "--truth",
+    type=PATH,
+    metavar="FILE",
+    help="Print precision, recall and F1 against this shot list.",
+)
+@click.option(
+    "--plot",
+    type=PATH,
+    metavar="PATH",
+    help="Draw the detector's signal and boundaries, as .png or .svg.",
+)
+@cache_option
+@quiet_option
+def shots(
+    request: "Request", detector: str, truth: Path | None, plot: Path | None, no_cache: bool
+) -> int:
+    """Find the cuts, dissolves, fades and wipes of each INPUT: a film, a folder or a library."""
+    from scenecol.workflows.shots import inspect_shots, write_shots
+
+    if truth or plot:
+        inspect_shots(request, detector, truth, plot)
+        return 0
+    failure_count = write_shots(request, detector, cache=not no_cache)
+    return 1 if failure_count else 0
+
+
+@click.command(epilog="Example: scenecol fit-kernel a.mkv a.txt b.mkv b.csv --out mine.safetensors")
+@click.argument("paths", metavar="FILM SHOTS [FILM SHOTS]...", nargs=-1, required=True, type=Path)
+@click.option("--out", required=True, type=Path, metavar="FILE", help="A .safetensors file.")
+@click.option("--kernel", metavar="NAME", help="ss, dcs, row, cs or fs.")
+@click.option("--features", metavar="KIND", help="raw distances, or their sums under the kernel.")
+@click.option("--lag", type=int, metavar="L", help="Frames on each side of a boundary: 5 or 10.")
+@click.option("--dimensions", type=int, metavar="N", help="Project more features to this many.")
+@click.option("--kappa", type=int, metavar="N", help="Votes needed of 11. Fewer find more.")
+@click.option("--force", is_flag=True, help="Replace FILE if it exists.")
+@quiet_option
+def fit_kernel(paths: tuple[Path, ...], out: Path, force: bool, **settings: Any) -> None:
+    """Fit the kernel shot detector to your own films, each followed by a list of all its shots.
+
+    Use the result with `--detector kernel:FILE`. Settings not given are as in the shipped detector.
+    """
+    if len(paths) % 2:
+        raise click.UsageError("Follow each film with its shot list.")
+    from scenecol.workflows.fit_kernel import fit_kernel as fit
+
+    given = {name: value for name, value in settings.items() if value is not None}
+    fit(zip(paths[::2], paths[1::2], strict=True), out, force, **given)
+    click.echo(f"Use it with --detector kernel:{click.format_filename(out)}")

@@ -117,3 +117,19 @@ def with_tags(timeline: Segmentation, guesses: np.ndarray) -> Segmentation:
         tags, labels = dict.fromkeys(c.tag for c in sure), dict.fromkeys(c.label for c in sure)
         shots.append(replace(shot, tags=tuple(tags), labels=tuple(labels)))
     return replace(timeline, shots=tuple(shots), is_tagged=True)
+
+
+class Tagging:
+    """The pipeline's Stage that tags each shot."""
+
+    needs_sound = False
+
+    def __init__(self, device: str | None = None) -> None:
+        self.device = device
+        self.cache_key: str | None = f"{STORED_AS} above {MIN_PROBABILITY}"
+
+    def prepare(self, path: Path) -> None:
+        _tagger(self.device)
+
+    def apply(self, material: Material) -> Segmentation:
+        return with_tags(material.timeline, guess(material, self.device))

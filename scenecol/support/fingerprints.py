@@ -3,17 +3,17 @@
 import errno
 import hashlib
 import sys
-import threading
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import xxhash
 
 from scenecol import progress
+from scenecol.errors import OutputError
+from scenecol.support import threads
 
 DIGITS = 24
 SAMPLES = 256
@@ -27,7 +27,7 @@ SETTLED_NS = 50_000_000
 
 
 class FileState(NamedTuple):
-    """What the file system says of a file. A program that keeps its dates still moves `changed`."""
+    """What the file system says of a file. An edit that keeps the dates moves `changed_ns`."""
 
     inode: int
     size: int
@@ -49,7 +49,9 @@ def stamp(path: Path) -> str | None:
     Take it before reading the file, and keep it with what was read.
     """
     state = file_state(path)
-    if state.changed_ns % COARSE_TICK_NS == 0 or time.time_ns() - state.changed_ns < SETTLED_NS:
+    is_coarse = state.changed_ns % COARSE_TICK_NS == 0
+    is_recent = time.time_ns() - state.changed_ns < SETTLED_NS
+    if is_coarse or is_recent:
         return None
     return "-".join(map(str, state))
 
@@ -59,7 +61,8 @@ def fingerprint(path: Path) -> str:
     size = path.stat().st_size
     if size <= SAMPLED_BYTES:
         return sampled_fingerprint(path)  # Its samples cover a small file whole.
-    digest, block = xxhash.xxh3_128(), memoryview(bytearray(BLOCK_BYTES))
+    digest = xxhash.xxh3_128()
+    block = memoryview(bytearray(BLOCK_BYTES))
     with path.open("rb", buffering=0) as file, progress.task("Checking", size) as advance:
         while count := file.readinto(block):
             digest.update(block[:count])
@@ -67,29 +70,35 @@ def fingerprint(path: Path) -> str:
     return digest.hexdigest()[:DIGITS]
 
 
-@contextmanager
-def fingerprinting(path: Path) -> Iterator[Callable[[], str]]:
-    """Yield a function that returns the `fingerprint`, which a thread takes meanwhile.
+def fingerprinting(path: Path) -> AbstractContextManager[Callable[[], str]]:
+    """Take the `fingerprint` in a thread during a block. Yields a function that returns it.
 
-    Work that reads the same file then shares its reads from the disk.
+    Work that reads the same file meanwhile shares its reads from the disk.
     """
-    stopped = threading.Event()
 
-    def check() -> None:
-        if stopped.is_set():
-            raise CancelledError
-
-    def take() -> str:
+    def take_silently() -> str:
         if not path.is_file():  # Opening a pipe would wait for ever.
             raise FileNotFoundError(errno.ENOENT, "No such ordinary file", str(path))
-        with progress.listening(progress.silent), progress.checking(check):
+        with progress.listening(progress.silent):
             return fingerprint(path)
 
-    with ThreadPoolExecutor(1) as pool:
-        try:
-            yield pool.submit(take).result
-        finally:
-            stopped.set()
+    return threads.running(take_silently)
+
+
+def describes(record: dict[str, Any], path: Path, save: Callable[[dict[str, Any]], None]) -> bool:
+    """Whether the "stamp" or else the "fingerprint" in `record` is that of the file as it is now.
+
+    If only the stamp is out of date, the record is saved with a new one, to spare the next reading.
+    """
+    current_stamp = stamp(path)
+    if current_stamp and record.get("stamp") == current_stamp:
+        return True
+    if record.get("fingerprint") != fingerprint(path):
+        return False
+    if current_stamp:
+        with suppress(OutputError):
+            save(record | {"stamp": current_stamp})
+    return True
 
 
 def sampled_fingerprint(path: Path) -> str:
@@ -118,7 +127,8 @@ if sys.platform == "win32":
     from ctypes import wintypes
 
     FILE_BASIC_INFO = 0
-    UNIX_EPOCH_TICKS = 116_444_736_000_000_000  # Windows counts ticks of 100 ns from 1601.
+    TICK_NS = 100
+    UNIX_EPOCH_TICKS = 116_444_736_000_000_000  # Windows counts from 1601.
 
     class _BasicInfo(ctypes.Structure):
         _fields_ = (
@@ -137,4 +147,4 @@ if sys.platform == "win32":
             is_known = ctypes.windll.kernel32.GetFileInformationByHandleEx(
                 handle, FILE_BASIC_INFO, ctypes.byref(info), ctypes.sizeof(info)
             )
-        return 100 * max(info.changed - UNIX_EPOCH_TICKS, 0) if is_known else 0
+        return TICK_NS * max(info.changed - UNIX_EPOCH_TICKS, 0) if is_known else 0

@@ -9,6 +9,7 @@ import pickle
 import subprocess
 import sys
 import threading
+import time
 import weakref
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
@@ -17,10 +18,12 @@ from queue import SimpleQueue
 from typing import IO, Any, ParamSpec, TypeVar, cast
 
 from scenecol.errors import ScenecolError
+from scenecol.support.threads import WIND_UP_SECONDS
 
 # The wheels of torch, FAISS and scikit-learn each bring an OpenMP runtime. Two of LLVM's or Intel's
 # in one process abort or crash it. Only GNU's, which Linux wheels use, can be loaded twice.
 OPENMP_CLASHES = sys.platform != "linux"
+STDIN, STDOUT, STDERR = range(3)
 log = logging.getLogger("scenecol")
 
 Arguments = ParamSpec("Arguments")
@@ -28,63 +31,88 @@ Value = TypeVar("Value")
 
 
 class Child:
-    """A process that runs `main`, which meets this one through `Parent`.
+    """A process that runs `main(parent)`.
 
     `defaults` are variables for its environment, where ours does not set them.
     """
 
-    def __init__(self, main: Callable[[], None], defaults: Mapping[str, str]) -> None:
+    def __init__(self, main: "Callable[[Parent], None]", defaults: Mapping[str, str]) -> None:
         # In a group of its own, it gets no Ctrl-C. This process does, and stops it.
         group: dict[str, Any] = {"process_group": 0}
         if sys.platform == "win32":
             group = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
-        script = f"from {main.__module__} import {main.__name__} as main; main()"
+        script = (
+            f"from {__name__} import Parent; "
+            f"from {main.__module__} import {main.__name__} as main; main(Parent())"
+        )
+        import_path = os.pathsep.join(map(str, sys.path))
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-c", script],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env={**defaults, **os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+            env={**defaults, **os.environ, "PYTHONPATH": import_path},
             **group,
         )
         assert self.process.stdin and self.process.stdout
-        self._orders, self.answers = self.process.stdin, _messages(self.process.stdout)
+        self._orders = self.process.stdin
+        self.answers = _messages(self.process.stdout)
 
     def order(self, message: object) -> None:
         with suppress(OSError):  # If it has died, its answers end.
             _send(self._orders, message)
 
-    def stop(self) -> None:
-        self.process.kill()
+    def dismiss(self) -> None:
+        """Tell it that no order will follow. It cancels its work, and exits."""
         with suppress(OSError):
             self._orders.close()
+
+    def stop(self, grace_seconds: float = 0) -> None:
+        """Kill it, unless it exits by itself within `grace_seconds`."""
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(grace_seconds)
+        self.process.kill()
+        self.dismiss()
         self.process.wait()
 
 
 class Parent:
-    """A child's end of the pipes. The child exits as soon as its parent has gone."""
+    """A child's end of the pipes. `has_gone` is set when the parent dismisses it, or dies."""
 
     def __init__(self) -> None:
         # The pipes move off the standard streams. What a library prints must not pass for an
         # answer. And on Windows, SciPy's DLLs query standard input as they load, which blocks
         # for as long as another thread is reading it.
-        orders, self._answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-        os.dup2(2, 1)
+        self._order_pipe = os.fdopen(os.dup(STDIN), "rb")
+        self._answer_pipe = os.fdopen(os.dup(STDOUT), "wb")
+        os.dup2(os.open(os.devnull, os.O_RDONLY), STDIN)
+        os.dup2(STDERR, STDOUT)
         self._sending = threading.Lock()
-        self.orders: SimpleQueue[Any] = SimpleQueue()
-        threading.Thread(target=self._listen, args=[orders], daemon=True).start()
+        self._orders: SimpleQueue[Any] = SimpleQueue()
+        self.has_gone = threading.Event()
+        threading.Thread(target=self._listen, daemon=True).start()
+
+    def orders(self) -> Iterator[Any]:
+        """Yield the orders as they come. The process exits here once there will be no more."""
+        while True:
+            order = self._orders.get()
+            if self.has_gone.is_set():
+                os._exit(1)
+            yield order
 
     def answer(self, message: object) -> None:
         with self._sending, suppress(OSError):
-            _send(self._answers, message)
+            _send(self._answer_pipe, message)
 
-    def _listen(self, pipe: IO[bytes]) -> None:
+    def _listen(self) -> None:
         try:
-            for order in _messages(pipe):
-                self.orders.put(order)
+            for order in _messages(self._order_pipe):
+                self._orders.put(order)
         except Exception:
             log.exception("A worker could not read its order.")
-        os._exit(1)
+        self.has_gone.set()
+        self._orders.put(None)  # It wakes `orders`.
+        time.sleep(WIND_UP_SECONDS)
+        os._exit(1)  # The work did not end by itself.
 
 
 def _send(pipe: IO[bytes], message: object) -> None:
@@ -104,12 +132,13 @@ class Remote:
 
     def __init__(self, defaults: Mapping[str, str] | None = None) -> None:
         self._child = Child(_answer_calls, defaults or {})
-        self._lock, self._owner = threading.Lock(), os.getpid()
+        self._lock = threading.Lock()
+        self._owner_pid = os.getpid()
         self._stop = weakref.finalize(self, self._child.stop)
 
     @property
     def is_usable(self) -> bool:
-        return self._stop.alive and self._owner == os.getpid()
+        return self._stop.alive and self._owner_pid == os.getpid()
 
     def call(self, function: Callable[..., Value], /, *arguments: Any, **keywords: Any) -> Value:
         answer = None
@@ -135,12 +164,12 @@ class Remote:
             del answer, error  # Or this frame and its error would keep the process alive.
 
 
-def _answer_calls() -> None:
+def _answer_calls(parent: Parent) -> None:
     global OPENMP_CLASHES
-    OPENMP_CLASHES, parent = False, Parent()  # Torch is never loaded here.
-    while True:
+    OPENMP_CLASHES = False  # Torch is never loaded here.
+    for call in parent.orders():
         try:
-            parent.answer((parent.orders.get()(), None))
+            parent.answer((call(), None))
         except Exception as error:
             parent.answer((None, error))
 
@@ -173,7 +202,8 @@ def object_apart_from_torch(kind: type[Value]) -> Value:
 
 class _Proxy:
     def __init__(self, kind: type) -> None:
-        self._kind, self._remote = kind, Remote()
+        self._kind = kind
+        self._remote = Remote()
 
     def __getattr__(self, method: str) -> Callable[..., Any]:
         return partial(self._remote.call, _call_method, self._kind, method)

@@ -1,5 +1,6 @@
 """Threads that leave the calling program as it was, and that Ctrl-C can stop on any system."""
 
+import gc
 import os
 import sys
 import threading
@@ -7,7 +8,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, ParamSpec, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -18,6 +19,10 @@ from scenecol import progress
 POLL_SECONDS = 0.2
 # How long interrupted work is given to reach its next step and clean up.
 WIND_UP_SECONDS = 3.0
+# Importing torch makes a million objects that live to the end, so collecting them is in vain.
+ALLOCATIONS_BETWEEN_COLLECTIONS = 200_000
+# The import also holds the interpreter's lock, which a decoding thread needs after each frame.
+THREAD_SWITCH_SECONDS = 0.0005
 
 Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")
@@ -48,7 +53,8 @@ def _start(function: Callable[[], Value]) -> "tuple[_OwnThread, Future[Value]]":
 
 def _current_gpu() -> int:
     cuda: Any = sys.modules.get("torch.cuda")
-    return cuda.current_device() if hasattr(cuda, "is_initialized") and cuda.is_initialized() else 0
+    is_imported = hasattr(cuda, "is_initialized")  # Another thread may be halfway through it.
+    return cuda.current_device() if is_imported and cuda.is_initialized() else 0
 
 
 def _fulfil(future: "Future[Value]", function: Callable[[], Value]) -> None:
@@ -62,13 +68,30 @@ def _fulfil(future: "Future[Value]", function: Callable[[], Value]) -> None:
 
 
 def result(future: "Future[Value]") -> Value:
-    """Wait for `future`, in a way that Ctrl-C can end."""
+    """Wait for `future`, in a way that Ctrl-C or a cancellation can end."""
     while not wait([future], POLL_SECONDS).done:
-        pass
+        progress.raise_if_cancelled()
     try:
         return future.result()
     finally:
         del future  # Or an error and its frames would hold each other, and a film's working files.
+
+
+@contextmanager
+def running(function: Callable[[], Value]) -> Iterator[Callable[[], Value]]:
+    """Run `function` in a new thread during the block. Yields a function that waits for its value.
+
+    If the block ends first, `function` is cancelled at its next step of progress.
+    """
+    cancellation = threading.Event()
+    with progress.cancelled_by(cancellation):
+        thread, future = _start(function)
+    try:
+        yield lambda: result(future)
+    finally:
+        cancellation.set()
+        thread.join(WIND_UP_SECONDS)
+        future = Future()  # The old one is dropped for the reason given in `result`.
 
 
 def in_own_thread(function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
@@ -83,42 +106,36 @@ def in_own_thread(function: Callable[Arguments, Value]) -> Callable[Arguments, V
     def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Value:
         if _is_own_thread():
             return function(*arguments, **keywords)
-        stopped = threading.Event()
-
-        def check() -> None:
-            if stopped.is_set():
-                raise KeyboardInterrupt
-
-        def work() -> Value:
-            with progress.checking(check):
-                return function(*arguments, **keywords)
-
-        thread = None
-        try:
-            thread, future = _start(work)
-            return result(future)
-        finally:
-            stopped.set()
-            if thread:
-                thread.join(WIND_UP_SECONDS)
-                del future  # See `result`.
+        with running(partial(function, *arguments, **keywords)) as wait_for_value:
+            return wait_for_value()
 
     return call
 
 
 def in_background(function: Callable[[], Value]) -> "Future[Value]":
-    """Start `function`. A fork waits for it, as a child could not finish a half-done import."""
-    _, future = _start(function)
+    """Start `function`, which runs to its end even if its caller is cancelled.
+
+    A fork waits for it, because a child could not finish an import that is half done.
+    """
+    with progress.cancelled_by(threading.Event()):
+        _, future = _start(function)
     _background.add(future)
     future.add_done_callback(_background.discard)
     return future
+
+
+def tune_interpreter() -> None:
+    """Let torch be imported beside decoding threads. Call it only in a process of our own."""
+    gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
+    sys.setswitchinterval(THREAD_SWITCH_SECONDS)
 
 
 class _BlasLimit:
     """BLAS has one thread count for the process: the first user lowers it, the last restores it."""
 
     def __init__(self) -> None:
-        self._lock, self._users = threading.Lock(), 0
+        self._lock = threading.Lock()
+        self._users = 0
         self._lowered: list[tuple[Any, int]] = []
 
     @contextmanager
@@ -156,7 +173,8 @@ class _BlasLimit:
     def forget_other_threads(self) -> None:
         """A forked child has none of the threads that held the limit."""
         if not _is_own_thread():
-            self._lock, self._users = threading.Lock(), 0
+            self._lock = threading.Lock()
+            self._users = 0
             if self._lowered:
                 self._apply(self._restore)
 
@@ -164,8 +182,14 @@ class _BlasLimit:
 # Our own threads fill the cores; NumPy's would only spin between small products.
 one_blas_thread = _BlasLimit()
 
+
+def _finish_background_work() -> None:
+    if not _is_own_thread():  # One of ours might be waiting for itself.
+        wait(_background.copy())
+
+
 if sys.platform != "win32":
     os.register_at_fork(
-        before=lambda: _is_own_thread() or wait(_background.copy()),
+        before=_finish_background_work,
         after_in_child=one_blas_thread.forget_other_threads,
     )

@@ -4,7 +4,7 @@ import logging
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -39,7 +39,7 @@ def ingest_films(
     identify(detector)  # An unknown one is refused once, not for each film.
     found = find_films([inputs] if isinstance(inputs, str | Path) else inputs, exclude)
     found = [FoundFilm(path.absolute(), relpath) for path, relpath in found]
-    run = _Run(Library.create(library), detector, workers, ray, patience)
+    run = _Run(Library.create(library), detector, batch.Workers(workers, ray, patience))
     run.library.pin_splits()
     run.read(found)
     sources = run.follow_files(found)  # First, so that a film that has only moved is not replaced.
@@ -54,11 +54,9 @@ def ingest_films(
 class _Run:
     """One ingest. It learns what each file holds, adds new films, and then updates the others."""
 
-    def __init__(
-        self, library: Library, detector: str, workers: int | None, ray: str | None, patience: float
-    ) -> None:
+    def __init__(self, library: Library, detector: str, workers: batch.Workers) -> None:
         self.library, self.outcome = library, Outcome()
-        self._detector, self._batch = detector, (workers, ray, patience)
+        self._detector, self._workers = detector, workers
         self._mended = set(library.mend_descriptions())
         # These two hold films' ids, or the digests of their pictures.
         self._updated = self._mended | set(recover(library))
@@ -251,16 +249,12 @@ class _Run:
         # The largest go first, so that no worker is left with a long film at the end.
         with suppress(OSError):  # One that has just vanished gets its own error.
             jobs.sort(key=lambda job: -job.file.path.stat().st_size)
-        with closing(batch.run(function, jobs, *self._batch)) as results:
-            for result in results:
-                file, report = result.item.file, result.value
-                self._readings.pop(file, None)  # A file that fails counts for no film.
-                with self.outcome.catching():
-                    if result.error:
-                        raise result.error
-                    self._readings[file] = report.reading
-                    self._frame_counts[file] = report.frame_count
-                    if report.is_added:
-                        self._added.add(report.reading.content.pictures)
-                    if report.is_updated:
-                        self._updated.add(report.reading.content.pictures)
+        for job in jobs:
+            self._readings.pop(job.file, None)  # A file that fails counts for no film.
+        for job, report in batch.run(function, jobs, self._workers, self.outcome.note_failure):
+            self._readings[job.file] = report.reading
+            self._frame_counts[job.file] = report.frame_count
+            if report.is_added:
+                self._added.add(report.reading.content.pictures)
+            if report.is_updated:
+                self._updated.add(report.reading.content.pictures)

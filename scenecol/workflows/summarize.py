@@ -5,18 +5,16 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from scenecol import progress
-from scenecol.errors import FormatError, ModelError, UsageError
+from scenecol.errors import FormatError, UsageError
 from scenecol.library.sources import check_source
-from scenecol.media.find import FoundFilm
 from scenecol.summary import film as summary
 from scenecol.support import batch, files
-from scenecol.support.batch import Outcome
-from scenecol.workflows.segment import expand
+from scenecol.support.workers import WORKERS_PER_GPU
+from scenecol.workflows.inputs import InputFilm, find_inputs
 
 # What Finder and Explorer leave in a folder that they have shown.
 BROWSER_FILE = re.compile(r"\.DS_Store|\._.*|\.directory|Thumbs\.db|desktop\.ini")
@@ -45,55 +43,47 @@ def summarize(
     ray: str | None = None,
     patience: float = batch.PATIENCE_SECONDS,
     device: str | None = None,
-) -> Outcome:
+) -> batch.Outcome:
     """Write a folder in `out` for each film. Without `force`, those that are done are skipped."""
     summary.check_density(density)
-    _check_device(device, ray)
-    paths = map(Path, [inputs] if isinstance(inputs, str | Path) else inputs)
-    found = expand(paths, exclude)
-    films = found.films
+    settings = batch.Workers(workers, ray, patience, device)
+    if device and ray is None:
+        from scenecol.models.devices import pick_device
+
+        pick_device(device)  # A wrong one is refused before any film is decoded.
+    paths = [inputs] if isinstance(inputs, str | Path) else inputs
+    films, unreadable_count = find_inputs([Path(path) for path in paths], exclude)
     out = files.real_path(out)
     files.check_writable(out / summary.RECORD)
-    outcome, jobs = Outcome(), []
-    outcome.failures += ["A damaged film of the library has no summary."] * found.unreadable
+
+    outcome = batch.Outcome()
+    outcome.failures += ["A damaged film of the library has no summary."] * unreadable_count
+    jobs = []
     with progress.task("Looking for finished summaries", len(films)) as advance:
-        for index, (film, name) in enumerate(zip(films, _folder_names(films), strict=True)):
+        for film, name in zip(films, _folder_names(films), strict=True):
             job = _Job(film.path.absolute(), out / name, density, device)
             with outcome.catching():
-                if _is_due(job, force):
-                    if index in found.stored:
-                        check_source(found.stored[index])
-                    jobs.append(job)
-                else:
+                if not force and _is_finished(job):
                     outcome.unchanged.append(job.folder.name)
+                else:
+                    _refuse_other_files(job.folder)
+                    if film.stored:
+                        check_source(film.stored)
+                    jobs.append(job)
             advance(1)
+
     if workers is None and ray is None:
-        workers = _default_workers(len(jobs), device)
-    gpu = None if device is None else device == "cuda"
-    with closing(batch.run(_summarize, jobs, workers, ray, patience, gpu)) as results:
-        for result in results:
-            if isinstance(result.error, ModelError | UsageError):  # Each film would meet it.
-                raise result.error
-            with outcome.catching():
-                if result.error:
-                    raise result.error
-                (outcome.updated if result.value else outcome.added).append(result.item.folder.name)
+        settings = replace(settings, count=_default_workers(len(jobs), device))
+    for job, has_replaced in batch.run(_summarize, jobs, settings, outcome.note_failure):
+        names = outcome.updated if has_replaced else outcome.added
+        names.append(job.folder.name)
     return outcome
 
 
-def _check_device(device: str | None, ray: str | None) -> None:
-    if ray is not None and str(device).startswith("cuda:"):
-        raise UsageError(f"{device}: Ray chooses each film's GPU. Give --device cuda.")
-    if ray is None and device:
-        from scenecol.models.devices import pick_device
-
-        pick_device(device)
-
-
-def _default_workers(films: int, device: str | None) -> int:
+def _default_workers(film_count: int, device: str | None) -> int:
     """One for each core, but no more than the GPUs that they share can hold."""
-    workers = min(batch.core_count(), films)
-    if workers <= batch.WORKERS_PER_GPU or device == "cpu":  # Torch need not be imported.
+    workers = max(1, min(batch.core_count(), film_count))
+    if workers <= WORKERS_PER_GPU or device == "cpu":  # Torch need not be imported.
         return workers
     from scenecol.models.devices import pick_device, usable_gpus
 
@@ -101,55 +91,71 @@ def _default_workers(films: int, device: str | None) -> int:
     if kind == "cpu":
         return workers
     gpus = len(usable_gpus()) if kind == "cuda" and device in (None, "cuda") else 1
-    return min(workers, gpus * batch.WORKERS_PER_GPU)
+    return min(workers, gpus * WORKERS_PER_GPU)
 
 
-def _folder_names(films: Sequence[FoundFilm]) -> list[Path]:
-    """Each film's place, less its extension unless another film or a folder has the same name."""
-    bare = [_without_extension(film.relpath) for film in films]
-    taken = [*bare, *{parent for name in bare for parent in name.parents}]
-    uses = Counter(str(name).casefold() for name in taken)
-    owners: dict[str, FoundFilm] = {}
+def _folder_names(films: Sequence[InputFilm]) -> list[Path]:
+    """Each film's relative path, without its extension unless another film or folder has that name.
+
+    Letter case does not tell names apart, as it does not on Windows and macOS.
+    """
+    short_names = [_without_extension(film.relpath) for film in films]
+    folders = {folder for name in short_names for folder in name.parents}
+    uses = Counter(_folded(name) for name in [*short_names, *folders])
     names = []
-    for film, name in zip(films, bare, strict=True):
-        names.append(name if uses[str(name).casefold()] == 1 else film.relpath)
-        if (other := owners.setdefault(str(names[-1]).casefold(), film)) is not film:
+    owners: dict[str, InputFilm] = {}
+    for film, short_name in zip(films, short_names, strict=True):
+        name = short_name if uses[_folded(short_name)] == 1 else film.relpath
+        owner = owners.setdefault(_folded(name), film)
+        if owner is not film:
             raise UsageError(
-                f"{other.path} and {film.path} would share one summary folder. "
+                f"{owner.path} and {film.path} would share one summary folder. "
                 "Give a folder that holds both, or a separate --out for each."
             )
+        names.append(name)
     return names
+
+
+def _folded(name: Path) -> str:
+    return str(name).casefold()
 
 
 def _without_extension(relpath: Path) -> Path:
     """The extension stays on `...mkv`, and where Windows would drop a last dot or space."""
     stem = relpath.stem
-    is_unfit = not stem.strip(".") or (sys.platform == "win32" and stem.endswith((".", " ")))
-    return relpath if is_unfit else relpath.with_suffix("")
+    is_only_dots = not stem.strip(".")
+    would_be_trimmed = sys.platform == "win32" and stem.endswith((".", " "))
+    return relpath if is_only_dots or would_be_trimmed else relpath.with_suffix("")
 
 
-def _is_due(job: _Job, force: bool) -> bool:
-    """Whether there is work to do. Raises if doing it would replace what it may not."""
+def _is_finished(job: _Job) -> bool:
+    """Whether the folder holds this very summary. Raises if it holds another."""
     path = job.folder / summary.RECORD
-    held = {entry.name for entry in job.folder.iterdir()} if job.folder.exists() else set()
-    if not held:
+    if not path.exists():
+        return False
+    record = files.read_record(path, summary.FORMAT, summary.VERSION)
+    if record.get("density") == job.density and summary.is_summary_of(job.film, record, path):
         return True
-    if path.exists() and not force:
-        record = files.read_record(path, summary.FORMAT, summary.VERSION)
-        if record.get("density") == job.density and summary.is_summary_of(job.film, record, path):
-            return False
+    raise FormatError(
+        f"{job.folder}: holds a summary of another film or density. Give --force to replace it."
+    )
+
+
+def _refuse_other_files(folder: Path) -> None:
+    """The whole folder will be replaced, so it may hold nothing but an older summary."""
+    if not folder.exists():
+        return
+    names = {entry.name for entry in folder.iterdir()}
+    frame_names = {frame.name for frame in folder.glob(f"{summary.FRAMES}/*")}
+    if summary.RECORD in names:
+        names -= {summary.RECORD, summary.SHEET, summary.FRAMES}
+        names |= {name for name in frame_names if not summary.FRAME_NAME.fullmatch(name)}
+        names = {name for name in names if not BROWSER_FILE.fullmatch(name)}
+    if names:
         raise FormatError(
-            f"{job.folder}: holds a summary of another film or density. Give --force to replace it."
-        )
-    ours = {summary.RECORD, summary.SHEET, summary.FRAMES} if path.exists() else set()
-    frames = (frame.name for frame in job.folder.glob(f"{summary.FRAMES}/*"))
-    others = (held - ours) | {name for name in frames if not summary.FRAME_NAME.fullmatch(name)}
-    if strangers := [name for name in others if not (ours and BROWSER_FILE.fullmatch(name))]:
-        raise FormatError(
-            f"{job.folder}: holds {min(strangers)}, which is no part of a summary. "
+            f"{folder}: holds {min(names)}, which is no part of a summary. "
             "Move it, or give another --out."
         )
-    return True
 
 
 def _summarize(job: _Job) -> bool:

@@ -1,16 +1,14 @@
-"""`scenecol tag`."""
+"""`scenecol tag`: name what each shot shows, and gather the labels of each scene."""
 
-from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-from scenecol import pipeline
 from scenecol.library.film import StoredFilm
-from scenecol.summary.tags import _tagger, guess, stored_guesses, with_tags
+from scenecol.pipeline import Segmenter, analyse
+from scenecol.summary.tags import Tagging, stored_guesses, with_tags
 from scenecol.timeline.segmentation import Segmentation
 from scenecol.timeline.selection import Selection
-from scenecol.workflows import segment
+from scenecol.workflows.results import Analysis, Request, write_results
 
 
 def tag(
@@ -19,35 +17,37 @@ def tag(
     scenes: bool = True,
     model: str | Path | None = None,
     device: str | None = None,
+    cache: bool = True,
 ) -> Segmentation:
     """Find a film's shots, each with `tags` and `labels`, and by `model` its scenes."""
-    return _tag_file(pipeline.Segmenter(model, device), scenes, Path(path))
+    return _analysis(scenes, model, device, cache).of_file(Path(path))
 
 
-def tag_inputs(
-    inputs: Iterable[Path],
-    outputs: dict[str, Any],
-    scenes: bool,
-    model: Path | None,
-    device: str | None,
-    exclude: Sequence[str] = (),
+def write_tags(
+    request: Request, scenes: bool, model: Path | None, device: str | None, cache: bool
 ) -> int:
-    """Tag files, folders and libraries, and return how many films failed."""
-    segmenter = pipeline.Segmenter(model, device)
+    """Return how many films failed."""
+    return write_results(request, _analysis(scenes, model, device, cache))
 
-    def tag_stored(film: StoredFilm) -> Segmentation:
-        guesses = stored_guesses(film, device)
-        timeline = segmenter.segment_stored(film, Selection()) if scenes else film.timeline
-        return with_tags(timeline, guesses)
 
-    return segment.detect_inputs(
-        inputs, outputs, partial(_tag_file, segmenter, scenes), tag_stored, exclude=exclude
+def _analysis(scenes: bool, model: str | Path | None, device: str | None, cache: bool) -> Analysis:
+    segmenter = Segmenter(model, device) if scenes else None
+    tagging = Tagging(device)
+    return Analysis(
+        of_file=partial(_tag_file, segmenter, tagging, cache),
+        of_stored=partial(_tag_stored, segmenter, tagging),
     )
 
 
-def _tag_file(segmenter: pipeline.Segmenter, scenes: bool, path: Path) -> Segmentation:
-    if segmenter.device:
-        _tagger(segmenter.device)  # A wrong device is refused before the film is decoded.
-    material, _ = pipeline.scan(path, sound=scenes)
-    timeline = segmenter.model.segment(material, segmenter.device) if scenes else material.timeline
-    return with_tags(timeline, guess(material, segmenter.device))
+def _tag_file(
+    segmenter: Segmenter | None, tagging: Tagging, cache: bool, path: Path
+) -> Segmentation:
+    if segmenter is None:
+        return analyse(path, [tagging], cache=cache)
+    return analyse(path, [segmenter, tagging], cache=cache).select(Selection())
+
+
+def _tag_stored(segmenter: Segmenter | None, tagging: Tagging, film: StoredFilm) -> Segmentation:
+    guesses = stored_guesses(film, tagging.device)
+    timeline = segmenter.segment_stored(film, Selection()) if segmenter else film.timeline
+    return with_tags(timeline, guesses)

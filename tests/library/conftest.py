@@ -1,21 +1,16 @@
 import pytest
 
-from scenecol.errors import ScenecolError
 from scenecol.support import batch
 
 
 @pytest.fixture
 def jobs(monkeypatch):
     """Do a batch's work in this process, which spares starting workers. Lists each job's name."""
-    done = []
+    done, run = [], batch.run
 
-    def run(function, items, *settings):
-        for item in items:
-            done.append(function.__name__)
-            try:
-                yield batch.Result(item, function(item))
-            except ScenecolError as error:
-                yield batch.Result(item, error=error)
+    def run_here(function, items, workers, on_failure):
+        done.extend([function.__name__] * len(items))
+        return run(function, items, batch.Workers(batch.IN_PROCESS), on_failure)
 
-    monkeypatch.setattr(batch, "run", run)
+    monkeypatch.setattr(batch, "run", run_here)
     return done

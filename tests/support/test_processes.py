@@ -60,5 +60,5 @@ def test_a_remote_that_dies_gets_one_line():
 def test_a_worker_s_standard_input_is_not_its_pipe():
     """On Windows, importing SciPy blocks while another thread reads standard input."""
     work = "__import__('os').read(0, 1), __import__('scipy.ndimage').__name__"
-    [result] = batch.run(eval, [work], patience=60)
-    assert result.value == (b"", "scipy")
+    [(_, value)] = batch.run(eval, [work], batch.Workers(patience=60), pytest.fail)
+    assert value == (b"", "scipy")

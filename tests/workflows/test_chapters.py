@@ -10,7 +10,8 @@ from scenecol.errors import FormatError, OutputError
 from scenecol.media.chapters import read_chapters as embedded_chapters
 from scenecol.media.film import Film
 from scenecol.media.pictures import pictures_at
-from scenecol.workflows.chapters import convert_chapters, cut_clips, read_chapters
+from scenecol.workflows.chapters import convert_chapters, read_chapters
+from scenecol.workflows.clips import cut_clips
 from tests.platforms import linux_only
 
 PR_CAPBSET_DROP, CAP_DAC_OVERRIDE, CAP_DAC_READ_SEARCH = 24, 1, 2

@@ -8,7 +8,10 @@ from scenecol.errors import UsageError
 from scenecol.media.chapters import has_chapters, read_chapters
 from scenecol.models.encoder import ImportedFeatures
 from scenecol.models.model import Model
-from scenecol.workflows.segment import segment_inputs, shots_of_inputs
+from scenecol.support.batch import IN_PROCESS, Workers
+from scenecol.workflows.results import Request
+from scenecol.workflows.segment import write_scenes
+from scenecol.workflows.shots import write_shots
 from tests.films import film_of_shots
 from tests.libraries import feature_library
 
@@ -23,19 +26,19 @@ def test_a_film_that_lacks_the_models_modality_stops_no_other(library, tmp_path,
     second.set_features("place", second.features["look"])
     model = Model.load().with_encoders({"place": ImportedFeatures("place", 16)})
     outputs = {"specs": [f"{tmp_path}/{{name}}.json"]}
-    assert segment_inputs([library.folder], Segmenter(model), Selection(), outputs) == 1
+    assert write_scenes(Request([library.folder], outputs), Segmenter(model), Selection()) == 1
     assert "film-0: the model reads the imported features 'place'" in caplog.text
     assert [path.name for path in tmp_path.glob("*.json")] == ["film-1.json"]
 
 
 def test_a_library_is_not_passed_off_as_another_detectors_work(library):
-    inputs, outputs = [library.folder], {"specs": []}
-    assert shots_of_inputs(inputs, outputs, "learned", cache=False) == 0
+    request = Request([library.folder], {"specs": []})
+    assert write_shots(request, "learned", cache=False) == 0
     with pytest.raises(UsageError, match="is a library"):
-        shots_of_inputs(inputs, outputs, "pixel", cache=False)
+        write_shots(request, "pixel", cache=False)
     for option in ({"detector": "pixel"}, {"shots": "list.txt"}):
         with pytest.raises(UsageError, match="is a library"):
-            segment_inputs(inputs, Segmenter(), Selection(), outputs, **option)
+            write_scenes(request, Segmenter(), Selection(), **option)
 
 
 @pytest.fixture
@@ -48,7 +51,7 @@ def ingested(film, tmp_path):
 
 def embed_shots(library, *specs, exclude=(), **options):
     outputs = {"specs": specs, "in_place": not specs, **options}
-    return shots_of_inputs([library], outputs, "learned", cache=False, exclude=exclude)
+    return write_shots(Request([library], outputs, exclude, Workers(IN_PROCESS)), cache=False)
 
 
 def test_stored_chapters_go_only_into_their_own_film(ingested, tmp_path, caplog):

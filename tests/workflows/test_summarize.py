@@ -102,7 +102,8 @@ def test_ray_is_asked_for_a_share_of_a_gpu_where_there_is_one(films, tmp_path):
     visible = "__import__('os').environ.get('CUDA_VISIBLE_DEVICES')"
     script = (
         "import sys; from scenecol.support import batch;"
-        "print(*(r.value for r in batch.run(eval, [sys.argv[2]], ray=sys.argv[1], gpu=None)))"
+        "workers = batch.Workers(ray=sys.argv[1], device=None);"
+        "print(*dict(batch.run(eval, [sys.argv[2]], workers, sys.exit)).values())"
     )
     with loopback_cluster(nodes=1, gpus=1) as (address, environment):
         command = [sys.executable, "-c", script, address, visible]

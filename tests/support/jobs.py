@@ -6,7 +6,8 @@ import time
 from pathlib import Path
 
 from scenecol import progress
-from scenecol.errors import FilmError
+from scenecol.errors import FilmError, ModelError
+from scenecol.support import files
 
 
 def act(path: Path):
@@ -26,10 +27,23 @@ def act(path: Path):
                     time.sleep(0.2)
                     advance(1)
         case "refuse":
+            os.write(1, b"What a C library prints must not pass for an answer.")
             raise FilmError("refused")
         case "bug":
             raise ZeroDivisionError
         case "talk":
-            print("noise", flush=True)
-            logging.getLogger("scenecol").warning("careful")
+            time.sleep(1 if path.suffix == ".late" else 0)
+            print(path.name)
+            logging.getLogger("scenecol").info(path.name)
+        case "model":
+            raise ModelError("damaged model")
+        case "write":
+            with (
+                files.atomic(path.with_name("out")) as partial,
+                progress.task("Writing") as advance,
+            ):
+                partial.touch()
+                while True:
+                    time.sleep(0.05)
+                    advance(1)
     return path.name

@@ -1,47 +1,66 @@
-"""`scenecol finetune` and `scenecol evaluate`."""
+"""`scenecol pretrain`, `scenecol finetune` and `scenecol evaluate`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
-from scenecol.cli.console import device_option, printable, quiet_option
+from scenecol.cli.console import printable
+from scenecol.cli.options import device_option, model_option, quiet_option
 
-model_option = click.option(
-    "--model", type=Path, metavar="DIR", help="A model's folder.  [default: the shipped model]"
+library_argument = click.argument("library", type=Path)
+overrides_argument = click.argument("overrides", nargs=-1, metavar="[KEY=VALUE]...")
+out_option = click.option(
+    "--out", required=True, type=Path, metavar="DIR", help="The new model's folder."
+)
+restart_option = click.option(
+    "--force", is_flag=True, help="Start again, replacing what --out holds."
 )
 
 
-@click.command(epilog="Example: scenecol finetune library --out tuned")
-@click.argument("library", type=Path)
-@click.argument("overrides", nargs=-1, metavar="[KEY=VALUE]...")
-@click.option("--out", required=True, type=Path, metavar="DIR", help="The new model's folder.")
-@model_option
-@click.option("--config", metavar="NAME_OR_FILE", help="default, large, shotcol or a YAML file.")
-@click.option("--force", is_flag=True, help="Start again, replacing what --out holds.")
+@click.command(epilog="Example: scenecol pretrain library --out model epochs=3")
+@library_argument
+@overrides_argument
+@out_option
+@click.option("--split", metavar="NAME", help="Learn from this split alone.  [default: all films]")
+@click.option("--config", metavar="NAME_OR_FILE", help="default, gpu, shotcol or a YAML file.")
+@restart_option
 @device_option
 @quiet_option
-def finetune(
-    library: Path,
-    overrides: tuple[str, ...],
-    out: Path,
-    model: Path | None,
-    config: str | None,
-    force: bool,
-    device: str | None,
-) -> None:
+def pretrain(**options: Any) -> None:
+    """Adapt the encoders to a library's films, without labels.
+
+    The result is a whole model for `segment-scenes --model`. The same command again resumes.
+    """
+    from scenecol.train.pretrain import run
+
+    run.pretrain(**options)
+    click.echo(f"The model is in {click.format_filename(options['out'])}")
+
+
+@click.command(epilog="Example: scenecol finetune library --out tuned")
+@library_argument
+@overrides_argument
+@out_option
+@model_option
+@click.option("--config", metavar="NAME_OR_FILE", help="default, large, shotcol or a YAML file.")
+@restart_option
+@device_option
+@quiet_option
+def finetune(**options: Any) -> None:
     """Train a model's head on a library's labelled films.
 
     The result is a whole model for `segment-scenes --model`. The same command again resumes.
     """
     from scenecol.train.finetune import run
 
-    tuned = run.finetune(library, out, model, config, overrides, device, force)
+    tuned = run.finetune(**options)
     click.echo(run.verdict(tuned))
-    click.echo(f"The model is in {click.format_filename(out)}")
+    click.echo(f"The model is in {click.format_filename(options['out'])}")
 
 
 @click.command(epilog="Example: scenecol evaluate library --model tuned -o report.html")
-@click.argument("library", type=Path)
+@library_argument
 @model_option
 @click.option(
     "--split",

@@ -1,0 +1,33 @@
+from .doctor import examine as examine
+from .errors import ScenecolError as ScenecolError
+from .formats.outputs import save as save
+from .library.importers.features import import_features as import_features
+from .library.importers.movienet import import_movienet as import_movienet
+from .library.importers.splits import import_splits as import_splits
+from .library.store import Library as Library
+from .pipeline import Segmenter as Segmenter
+from .pipeline import detect_shots as detect_shots
+from .pipeline import segment as segment
+from .summary.film import summarize_film as summarize_film
+from .summary.search import Searcher as Searcher
+from .summary.search import search as search
+from .timeline.breaks import BreakRule as BreakRule
+from .timeline.segmentation import Segmentation as Segmentation
+from .timeline.selection import Selection as Selection
+from .timeline.values import Scene as Scene
+from .timeline.values import Shot as Shot
+from .timeline.values import Transition as Transition
+from .train.evaluation import evaluate as evaluate
+from .train.finetune.run import finetune as finetune
+from .train.pretrain.run import pretrain as pretrain
+from .workflows.chapters import convert_chapters as convert_chapters
+from .workflows.chapters import read_chapters as read_chapters
+from .workflows.clips import cut_clips as cut_clips
+from .workflows.fit_kernel import fit_kernel as fit_kernel
+from .workflows.ingest import ingest_films as ingest_films
+from .workflows.labels import export_labels as export_labels
+from .workflows.labels import import_labels as import_labels
+from .workflows.summarize import summarize as summarize
+from .workflows.tag import tag as tag
+
+__version__: str

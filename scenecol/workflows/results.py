@@ -1,0 +1,140 @@
+"""What `segment`, `shots` and `tag` share: get each film's result, and write its outputs."""
+
+import logging
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from scenecol.errors import FilmError, ScenecolError, UsageError
+from scenecol.formats.outputs import Job, plan
+from scenecol.library.film import StoredFilm
+from scenecol.library.sources import check_source
+from scenecol.library.store import Library
+from scenecol.media.find import is_off_limits
+from scenecol.support import batch
+from scenecol.timeline.segmentation import Segmentation
+from scenecol.workflows.inputs import find_inputs, ingested_folders
+
+MIDDLE_KEYFRAME = 1
+log = logging.getLogger("scenecol")
+
+
+@dataclass(frozen=True)
+class Request:
+    """The films that a command works on, where their results go, and what does the work."""
+
+    inputs: Sequence[Path]
+    outputs: dict[str, Any]
+    exclude: Sequence[str] = ()
+    workers: batch.Workers = field(default_factory=batch.Workers)
+
+    def refuse_libraries(self) -> None:
+        """For an option that would find other shots than those that a library stores."""
+        for path in filter(Library.is_library, self.inputs):
+            raise UsageError(
+                f"{path}: is a library, which keeps the shots that it was given. "
+                "Leave out --detector and --shots, or give the films themselves."
+            )
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """How a command gets the result of a video file, and that of a library's film."""
+
+    of_file: Callable[[Path], Segmentation]
+    of_stored: Callable[[StoredFilm], Segmentation]
+
+
+@dataclass(frozen=True)
+class _Item:
+    outputs: Job
+    stored: StoredFilm | None
+
+    def __str__(self) -> str:
+        return str(self.outputs.film)
+
+
+def write_results(request: Request, analysis: Analysis) -> int:
+    """Analyse every film, write its outputs, and return how many films failed."""
+    films, unreadable_count = find_inputs(request.inputs, request.exclude)
+    plans = plan(films=[(film.path, film.relpath) for film in films], **request.outputs)
+    items = [_Item(outputs, film.stored) for outputs, film in zip(plans, films, strict=True)]
+    workers = _choose_workers(request)
+    working_folder = None if workers.ray is None else Path.cwd()
+
+    work = partial(_write_result, analysis, working_folder)
+    succeeded = batch.run(work, items, workers, _log_failure)
+    film_count = len(films) + unreadable_count
+    failure_count = film_count - len(succeeded)
+    if failure_count and film_count > 1:
+        log.error(f"{failure_count} of {film_count} films failed.")
+    return failure_count
+
+
+def log_warnings(result: Segmentation) -> None:
+    for warning in result.warnings:
+        log.warning(f"{result.source}: {warning}")
+
+
+def _choose_workers(request: Request) -> batch.Workers:
+    """By default films take turns, since each uses every core. One file alone needs no worker."""
+    workers = request.workers
+    if workers.count is not None or workers.ray is not None:
+        return workers
+    is_one_file = len(request.inputs) == 1 and not request.inputs[0].is_dir()
+    return replace(workers, count=batch.IN_PROCESS if is_one_file else 1)
+
+
+def _log_failure(error: ScenecolError) -> None:
+    log.error(str(error))
+
+
+def _write_result(analysis: Analysis, working_folder: Path | None, item: _Item) -> None:
+    if working_folder:  # On a Ray node, relative paths must mean what they meant to the user.
+        os.chdir(working_folder)
+    outputs, stored = item.outputs, item.stored
+    if not outputs.ready():
+        return
+    if stored:
+        _check_source(stored, outputs)
+    if outputs.dry_run:
+        outputs.announce()
+        return
+    result = analysis.of_stored(stored) if stored else analysis.of_file(outputs.film)
+    log_warnings(result)
+    _warn_of_too_few_scenes(result)
+    thumbnails = partial(_thumbnails, stored) if stored and stored.has_picture else None
+    outputs.write(result, thumbnails)
+
+
+def _check_source(film: StoredFilm, outputs: Job) -> None:
+    """A library knows where a film was. The file that is there now may be another."""
+    if any(output.in_place for output in outputs.outputs):
+        for folder in filter(is_off_limits, ingested_folders(film)):
+            raise FilmError(f"{film.source}: lies in {folder}, which is left alone. Use --exclude.")
+    if any(output.is_film for output in outputs.outputs):
+        check_source(film)
+    elif film.is_displaced:
+        log.warning(f"{film.source}: now holds another film than {film.name}.")
+
+
+def _warn_of_too_few_scenes(result: Segmentation) -> None:
+    selection = result.selection
+    if selection is None or len(result.scenes) >= (selection.count or 0):
+        return
+    if len(result.scenes) == len(result.shots):
+        cause = "it has no more shots."
+    else:
+        cause = f"no more of {selection.min_length:g} s fit. Lower --min-length."
+    log.warning(
+        f"{result.source}: gives {len(result.scenes)} of the {selection.count} scenes asked for, "
+        f"because {cause}"
+    )
+
+
+def _thumbnails(film: StoredFilm) -> list[bytes]:
+    assert film.keyframes
+    return [film.keyframes.jpeg(shot, MIDDLE_KEYFRAME) for shot in range(film.shot_count)]
