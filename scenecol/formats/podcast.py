@@ -10,7 +10,10 @@ from scenecol.formats.export import Export
 
 
 def render(export: Export) -> str:
-    chapters = [{"startTime": c.start, "endTime": c.end, "title": c.title} for c in export.chapters]
+    chapters = [
+        {"startTime": chapter.start, "endTime": chapter.end, "title": chapter.title}
+        for chapter in export.chapters
+    ]
     return json.dumps({"version": "1.2.0", "chapters": chapters}, indent=1) + "\n"
 
 
@@ -19,12 +22,14 @@ def read(chapters: list[Any]) -> Iterator[Entry]:
         fields = _fields(chapter)
         if "starttime" not in fields:
             raise FormatError(f"chapter {number}: has no startTime or start_time. Give it one.")
-        if fields.get("toc") is not False:
-            fields = _fields(fields.get("tags")) | fields
-            start, end, title = (str(fields.get(k, "")) for k in ("starttime", "endtime", "title"))
-            yield Entry(f"chapter {number}", start, end, title)
+        if fields.get("toc") is False:  # it is hidden from the table of contents
+            continue
+        fields = _fields(fields.get("tags")) | fields  # ffprobe gives the title among the tags
+        start, end, title = (str(fields.get(key, "")) for key in ("starttime", "endtime", "title"))
+        yield Entry(f"chapter {number}", start, end, title)
 
 
 def _fields(record: object) -> dict[str, Any]:
+    """The fields that have a value, with `startTime` and `start_time` both as `starttime`."""
     items = record.items() if isinstance(record, dict) else ()
     return {key.lower().replace("_", ""): value for key, value in items if value is not None}

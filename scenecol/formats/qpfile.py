@@ -1,4 +1,4 @@
-"""An x264 or x265 qpfile, which starts each chapter on an IDR frame."""
+"""An x264 or x265 qpfile, which starts each scene on an IDR frame."""
 
 import re
 from collections.abc import Iterator
@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from scenecol.formats.entries import Entry, bad_line
 from scenecol.formats.export import Export
 
+# A line has a frame's number, its type, and perhaps a quantiser. -1 leaves that to the encoder.
 SIGNATURE = re.compile(r"\A\s*\d+[ \t]+[IK]([ \t]+-?\d+)?[ \t]*$", re.IGNORECASE | re.MULTILINE)
 
 
 def render(export: Export) -> str:
-    return "".join(f"{chapter.start_frame} I -1\n" for chapter in export.chapters)
+    return "".join(f"{export.frames_of(scene).start} I -1\n" for scene in export.scenes)
 
 
 def read(text: str) -> Iterator[Entry]:

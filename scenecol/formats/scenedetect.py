@@ -1,5 +1,7 @@
 """The CSV of PySceneDetect's `list-scenes`, whose frames count from 1 and include the last."""
 
+from collections.abc import Iterable
+
 from scenecol.formats.export import Export
 from scenecol.formats.spreadsheet import to_csv
 from scenecol.timeline.timecode import format_time
@@ -11,18 +13,17 @@ HEADER = (
 
 
 def render(export: Export) -> str:
-    cuts = [format_time(chapter.start) for chapter in export.chapters[1:]]
-    rows = [
-        [
-            chapter.number,
-            *_moment(chapter.start_frame + 1, chapter.start),
-            *_moment(chapter.end_frame, chapter.end),
-            *_moment(chapter.end_frame - chapter.start_frame, chapter.end - chapter.start),
-        ]
-        for chapter in export.chapters
-    ]
-    return to_csv([["Timecode List:", *cuts] if cuts else [], HEADER.split(","), *rows])
+    cuts = [format_time(scene.start) for scene in export.scenes[1:]]
+    rows: list[Iterable[object]] = [["Timecode List:", *cuts] if cuts else [], HEADER.split(",")]
+    for number, scene in enumerate(export.scenes, 1):
+        frames = export.frames_of(scene)
+        start = _cells(frames.start + 1, scene.start)
+        end = _cells(frames.stop, scene.end)
+        length = _cells(len(frames), scene.duration)
+        rows.append([number, *start, *end, *length])
+    return to_csv(rows)
 
 
-def _moment(frame: int, seconds: float) -> tuple[int, str, str]:
-    return frame, format_time(seconds), f"{seconds:.3f}"
+def _cells(frames: int, seconds: float) -> list[object]:
+    """The three columns that state one time or length."""
+    return [frames, format_time(seconds), f"{seconds:.3f}"]

@@ -1,72 +1,103 @@
 """The table that the terminal shows."""
 
-from collections.abc import Container
-from dataclasses import replace
+from bisect import bisect_left, bisect_right
+from collections.abc import Container, Iterable, Iterator
+from operator import attrgetter
 
-from scenecol.formats.export import Export, Row
+from scenecol.formats.export import Export
 from scenecol.support.text import one_line
+from scenecol.timeline.segmentation import Segmentation
 from scenecol.timeline.timecode import format_time, short_time
+from scenecol.timeline.values import Chapter, Shot
 
-LEFT_ALIGNED = {"Title", "Transition", "Labels", "Tags"}
+# A row's cells, by the headings of their columns.
+Cells = dict[str, str]
+
+TEXT_COLUMNS = {"Title", "Transition", "Labels", "Tags"}
 
 
 def render(export: Export) -> str:
-    segmentation = export.segmentation
-    counts = {"scene": len(segmentation.scenes), "shot": len(segmentation.shots)}
-    summary = ", ".join(f"{n} {noun}{'s' * (n != 1)}" for noun, n in counts.items() if n)
-    heading = (
-        f"{one_line(str(segmentation.source))}: {short_time(segmentation.duration)}, {summary}"
-    )
-    tables = [[_row(export, chapter) for chapter in export.chapters]]
-    if segmentation.scenes and any(shot.tags for shot in segmentation.shots):
-        shots = Export(replace(segmentation, scenes=()))
-        tables.append([_row(shots, chapter) for chapter in shots.chapters])
+    result = export.segmentation
+    tables = []
+    if result.scenes:
+        tables.append(list(_chapter_rows(export)))
+    if not result.scenes or any(shot.tags for shot in result.shots):
+        tables.append(list(_shot_rows(result)))
     if export.breaks:
-        tables.append([_break_row(export, *pair) for pair in enumerate(export.breaks, 1)])
-    return heading + "\n" + "\n".join(map(aligned, tables))
+        tables.append(list(_break_rows(result, export.breaks)))
+    return _heading(result) + "\n".join(aligned(rows, left=TEXT_COLUMNS) for rows in tables)
 
 
-def _row(export: Export, chapter: Row) -> dict[str, str]:
-    row = {
-        export.noun.title(): str(chapter.number),
-        "Start": format_time(chapter.start),
-        "End": format_time(chapter.end),
-        "Length": f"{chapter.end - chapter.start:.1f} s",
-    }
-    shots = export.segmentation.shots[chapter.first_shot : chapter.last_shot + 1]
-    labels = one_line(", ".join(dict.fromkeys(label for shot in shots for label in shot.labels)))
-    if export.segmentation.scenes:
-        return row | {
-            "Shots": str(len(shots)),
-            "Score": "" if chapter.score is None else f"{chapter.score:.2f}",
-            "Title": one_line(chapter.title),
-            "Labels": labels,
-        }
-    [shot] = shots
-    return row | {
-        "Frame": str(shot.start_frame),
-        "Transition": shot.transition.kind if shot.transition else "",
-        "Labels": labels,
-        "Tags": one_line(", ".join(shot.tags)),
-    }
+def aligned(rows: list[Cells], left: Container[str]) -> str:
+    """Lay out rows under their headings, which align right unless they are in `left`.
 
-
-def _break_row(export: Export, number: int, cut: int) -> dict[str, str]:
-    scores, loudness = export.segmentation.scores, export.segmentation.loudness
-    return {
-        "Break": str(number),
-        "Time": format_time(export.segmentation.shots[cut].end),
-        "Score": f"{scores[cut]:.2f}" if scores else "",
-        "Loudness": f"{loudness[cut]:.0f} dB" if loudness else "",
-    }
-
-
-def aligned(rows: list[dict[str, str]], left: Container[str] = LEFT_ALIGNED) -> str:
-    """Lay out rows under their keys. An empty column is left out."""
+    An empty column is left out.
+    """
     columns = []
-    for name in rows[0]:
-        cells = [name, *(row[name] for row in rows)]
-        if any(cells[1:]):
-            pad, width = str.ljust if name in left else str.rjust, max(map(len, cells))
-            columns.append([pad(cell, width) for cell in cells])
-    return "".join("  ".join(cells).rstrip() + "\n" for cells in zip(*columns, strict=True))
+    for heading in rows[0]:
+        cells = [row[heading] for row in rows]
+        if any(cells):
+            column = [heading, *cells]
+            width = max(map(len, column))
+            pad = str.ljust if heading in left else str.rjust
+            columns.append([pad(cell, width) for cell in column])
+    return "".join("  ".join(line).rstrip() + "\n" for line in zip(*columns, strict=True))
+
+
+def _heading(result: Segmentation) -> str:
+    facts = [short_time(result.duration)]
+    for noun, count in ("scene", len(result.scenes)), ("shot", len(result.shots)):
+        if count:
+            facts.append(f"1 {noun}" if count == 1 else f"{count} {noun}s")
+    return f"{one_line(str(result.source))}: {', '.join(facts)}\n"
+
+
+def _chapter_rows(export: Export) -> Iterator[Cells]:
+    shots = export.segmentation.shots
+    for number, chapter in enumerate(export.chapters, 1):
+        first = bisect_right(shots, chapter.start, key=attrgetter("end"))
+        stop = bisect_left(shots, chapter.end, key=attrgetter("start"))
+        score = export.score_before(first)
+        yield {
+            "Scene": str(number),
+            **_time_cells(chapter),
+            "Shots": str(stop - first),
+            "Score": "" if score is None else f"{score:.2f}",
+            "Title": one_line(chapter.title),
+            "Labels": _labels(shots[first:stop]),
+        }
+
+
+def _shot_rows(result: Segmentation) -> Iterator[Cells]:
+    for number, shot in enumerate(result.shots, 1):
+        yield {
+            "Shot": str(number),
+            **_time_cells(shot),
+            "Frame": str(shot.start_frame),
+            "Transition": shot.transition.kind if shot.transition else "",
+            "Labels": _labels([shot]),
+            "Tags": one_line(", ".join(shot.tags)),
+        }
+
+
+def _break_rows(result: Segmentation, cuts: Iterable[int]) -> Iterator[Cells]:
+    for number, cut in enumerate(cuts, 1):
+        yield {
+            "Break": str(number),
+            "Time": format_time(result.shots[cut].end),
+            "Score": f"{result.scores[cut]:.2f}" if result.scores else "",
+            "Loudness": f"{result.loudness[cut]:.0f} dB" if result.loudness else "",
+        }
+
+
+def _time_cells(span: Chapter | Shot) -> Cells:
+    return {
+        "Start": format_time(span.start),
+        "End": format_time(span.end),
+        "Length": f"{span.end - span.start:.1f} s",
+    }
+
+
+def _labels(shots: Iterable[Shot]) -> str:
+    distinct = dict.fromkeys(label for shot in shots for label in shot.labels)
+    return one_line(", ".join(distinct))

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from itertools import islice, pairwise
 from statistics import median
 
-from scenecol.formats.entries import MAX_ENTRIES, Entry, bad_line
+from scenecol.formats.entries import MAX_ENTRIES, Entry, bad_line, rough_value
 from scenecol.formats.export import Export
-from scenecol.formats.typed.notation import rough_value
 from scenecol.formats.unsupported import not_read
 from scenecol.timeline.clock import FrameClock
 from scenecol.timeline.timecode import format_time
@@ -17,29 +16,35 @@ SIGNATURE = re.compile(r"^(WEBVTT|[\d:.,]+[ \t]*-->[ \t]*[\d:.,]+$)", re.IGNOREC
 # Captions are short, and they read like speech or leave many pauses.
 LONGEST_USUAL_CAPTION_SECONDS = 10
 FEWEST_WORDS_OF_SPEECH = 4
+ENDINGS_OF_SPEECH = tuple(".,?!。")
 FEWEST_PAUSES = 5
 FILM_END_WITHIN_SECONDS = 0.05
 
+_CHAPTERS_HEADER = re.compile(r"\s*WEBVTT(.*|\s*Kind: *)chapters", re.IGNORECASE)
 _CAPTION_MARKS = re.compile(
-    r"^Kind: *(captions|subtitles)|^[\d:.]++ --> [\d:.]++ +(align|line|position|size|region):"
-    r"|<(/[ibuc]|v [^<>\n]{1,80}|[\d:.]{9,12})>|#xywh=\d",
+    r"^Kind: *(captions|subtitles)"
+    r"|^[\d:.]++ --> [\d:.]++ +(align|line|position|size|region):"  # a place on the screen
+    r"|<(/[ibuc]|v [^<>\n]{1,80}|[\d:.]{9,12})>"  # a style, a speaker or the time of a word
+    r"|#xywh=\d",  # a thumbnail for the seek bar
     re.MULTILINE,
 )
-_TIMING = re.compile(r"(\S{1,100}?)\s*-->\s*(\S+)")
+_TIMING = re.compile(r"(?P<start>\S{1,100}?)\s*-->\s*(?P<end>\S+)")
+# Two times with a mistyped arrow between them.
+_BROKEN_TIMING = re.compile(r"[\d:.,]{9,}+\s*+[-=>]++\s*+\d++:")
 
 
 def render(export: Export) -> str:
-    return "WEBVTT\n" + "".join(
-        f"\n{chapter.number}\n{format_time(chapter.start)} --> {format_time(chapter.end)}\n"
-        f"{html.escape(chapter.title, quote=False)}\n"
-        for chapter in export.chapters
-    )
+    text = "WEBVTT\n"
+    for number, chapter in enumerate(export.chapters, 1):
+        timing = f"{format_time(chapter.start)} --> {format_time(chapter.end)}"
+        text += f"\n{number}\n{timing}\n{html.escape(chapter.title, quote=False)}\n"
+    return text
 
 
 def read(text: str, clock: FrameClock | None) -> list[Entry]:
+    """Read chapters, and refuse subtitles, which have the same form."""
     cues = list(islice(_cues(text), MAX_ENTRIES + 1))
-    says_chapters = re.match(r"\s*WEBVTT(.*|\s*Kind: *)chapters", text, re.IGNORECASE)
-    if not cues or says_chapters or _cover_the_film(cues, clock):
+    if not cues or _CHAPTERS_HEADER.match(text) or _cover_the_film(cues, clock):
         return cues
     if _CAPTION_MARKS.search(text) or _are_like_captions(cues):
         remedy = "If these are chapters, make the first line `WEBVTT chapters`."
@@ -47,34 +52,37 @@ def read(text: str, clock: FrameClock | None) -> list[Entry]:
     return cues
 
 
+def _cues(text: str) -> Iterator[Entry]:
+    lines = [line.strip() for line in text.split("\n")]
+    for number, line in enumerate(lines, 1):
+        timing = _TIMING.match(line) if "-->" in line else None
+        if timing:
+            stop = number  # lines count from 1, so this is the index of the next one
+            while stop < len(lines) and lines[stop] and "-->" not in lines[stop]:
+                stop += 1
+            title = html.unescape("\n".join(lines[number:stop]))
+            yield Entry(f"line {number}", timing["start"], timing["end"], title)
+        elif "-->" in line or _BROKEN_TIMING.match(line):
+            raise bad_line(number, "is no cue timing. Write 00:00:00.000 --> 00:01:02.500.")
+
+
 def _cover_the_film(cues: list[Entry], clock: FrameClock | None) -> bool:
     """Chapters that a program wrote run from the film's start to its end, without a gap."""
-    ends = [0.0, *(rough_value(cue.end) for cue in cues)]
-    are_joined = all(rough_value(cue.start) == end for cue, end in zip(cues, ends, strict=False))
-    return are_joined and (not clock or abs(ends[-1] - clock.duration) < FILM_END_WITHIN_SECONDS)
+    end = 0.0
+    for cue in cues:
+        if rough_value(cue.start) != end:
+            return False
+        end = rough_value(cue.end)
+    return clock is None or abs(end - clock.duration) < FILM_END_WITHIN_SECONDS
 
 
 def _are_like_captions(cues: list[Entry]) -> bool:
     lengths = [rough_value(cue.end) - rough_value(cue.start) for cue in cues]
-    spoken = sum(
-        len(cue.title.split()) >= FEWEST_WORDS_OF_SPEECH or cue.title.endswith(tuple(".,?!。"))
-        for cue in cues
-    )
-    pauses = sum(before.end != after.start for before, after in pairwise(cues))
     are_short = median(lengths) <= LONGEST_USUAL_CAPTION_SECONDS
-    return are_short and (2 * spoken >= len(cues) or pauses >= FEWEST_PAUSES)
+    spoken = sum(_is_like_speech(cue.title) for cue in cues)
+    pauses = sum(before.end != after.start for before, after in pairwise(cues))
+    return are_short and (spoken >= len(cues) / 2 or pauses >= FEWEST_PAUSES)
 
 
-def _cues(text: str) -> Iterator[Entry]:
-    lines = [line.strip() for line in text.split("\n")] + [""]
-    for index, line in enumerate(lines):
-        if "-->" in line and (timing := _TIMING.match(line)):
-            stop = next(i for i in range(index + 1, len(lines)) if _ends_cue(lines[i]))
-            title = html.unescape("\n".join(lines[index + 1 : stop]))
-            yield Entry(f"line {index + 1}", timing[1], timing[2], title)
-        elif "-->" in line or re.match(r"[\d:.,]{9,}+\s*+[-=>]++\s*+\d++:", line):
-            raise bad_line(index + 1, "is no cue timing. Write 00:00:00.000 --> 00:01:02.500.")
-
-
-def _ends_cue(line: str) -> bool:
-    return not line or "-->" in line
+def _is_like_speech(text: str) -> bool:
+    return len(text.split()) >= FEWEST_WORDS_OF_SPEECH or text.endswith(ENDINGS_OF_SPEECH)

@@ -2,10 +2,24 @@
 
 import re
 from xml.etree import ElementTree
-from xml.etree.ElementTree import Element
+from xml.etree.ElementTree import Element, SubElement
 from xml.parsers import expat
 
 from scenecol.formats.entries import bad_line
+
+_CODE_PAGE_DECLARATION = re.compile(rb"<\?xml[^>]{0,40}encoding=.(?!utf)", re.IGNORECASE)
+
+
+def add_element(parent: Element, tag: str, /, **children: object) -> Element:
+    """Add an element, with a child that holds text for each keyword."""
+    element = SubElement(parent, tag)
+    add_texts(element, **children)
+    return element
+
+
+def add_texts(parent: Element, /, **children: object) -> None:
+    for tag, text in children.items():
+        SubElement(parent, tag).text = str(text)
 
 
 def to_text(root: Element, doctype: str = "") -> str:
@@ -15,20 +29,22 @@ def to_text(root: Element, doctype: str = "") -> str:
 
 
 def declares_code_page(data: bytes) -> bool:
-    """Such a file goes to the parser as bytes. `UTF-8` outlives a save in another encoding."""
-    return re.match(rb"<\?xml[^>]{0,40}encoding=.(?!utf)", data, re.IGNORECASE) is not None
+    """Whether the file names an encoding other than Unicode, and so goes to `parse` as bytes.
+
+    A declared `UTF-8` is not trusted, because it stays when the file is saved in another encoding.
+    """
+    return _CODE_PAGE_DECLARATION.match(data) is not None
 
 
 def parse(text: str | bytes) -> Element:
-    """Parse with lower-case names, no prefixes, and each element's `place`. Refuse entities."""
-    builder, parser = ElementTree.TreeBuilder(), expat.ParserCreate()
-
-    def local(name: str) -> str:
-        return name.rpartition(":")[2].lower()
+    """Parse into elements whose names are in lower case and have no prefix. Refuse entities."""
+    builder = ElementTree.TreeBuilder()
+    parser = expat.ParserCreate()
 
     def start(tag: str, attributes: dict[str, str]) -> None:
-        fields = {local(name): value for name, value in attributes.items()}
-        builder.start(local(tag), fields | {"place": f"line {parser.CurrentLineNumber}"})
+        fields = {_local_name(name): value for name, value in attributes.items()}
+        fields["place"] = f"line {parser.CurrentLineNumber}"
+        builder.start(_local_name(tag), fields)
 
     def refuse_entity(*declaration: object) -> None:
         raise bad_line(
@@ -36,7 +52,7 @@ def parse(text: str | bytes) -> Element:
         )
 
     parser.StartElementHandler = start
-    parser.EndElementHandler = lambda tag: builder.end(local(tag))
+    parser.EndElementHandler = lambda tag: builder.end(_local_name(tag))
     parser.CharacterDataHandler = builder.data
     parser.EntityDeclHandler = parser.SkippedEntityHandler = refuse_entity
     try:
@@ -49,8 +65,20 @@ def parse(text: str | bytes) -> Element:
     return builder.close()
 
 
+def place_of(element: Element) -> str:
+    """Where `parse` found an element, such as "line 12", for messages."""
+    return element.attrib["place"]
+
+
+def _local_name(name: str) -> str:
+    return name.rpartition(":")[2].lower()
+
+
 def _declaration_first(text: str) -> str:
-    """Blank lines may not precede the declaration, yet they still count."""
+    """Move blank lines after the declaration, where XML allows them and they are still counted."""
     body = text.lstrip()
-    declaration, end, rest = body.partition("?>") if body.startswith("<?") else ("", "", body)
-    return declaration + end + text[: len(text) - len(body)] + rest
+    if not body.startswith("<?"):
+        return text
+    blank_lines = text[: len(text) - len(body)]
+    declaration, end, rest = body.partition("?>")
+    return declaration + end + blank_lines + rest

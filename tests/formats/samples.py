@@ -58,7 +58,8 @@ class Mark(NamedTuple):
 def read_marks(path, clock):
     content = read_list(path, clock)
     if isinstance(content, Segmentation):
-        return [Mark(c.start, c.start_frame, c.title) for c in Export(content).chapters]
+        export = Export(content)
+        return [Mark(s.start, export.frames_of(s).start, s.title) for s in export.scenes]
     return [Mark(c.start, clock.nearest_frame(c.start), c.title) for c in content]
 
 

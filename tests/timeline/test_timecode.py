@@ -52,15 +52,15 @@ def test_rounding_carries_into_minutes():
 @given(st.integers(0, 2_000_000), st.sampled_from(RATES))
 def test_timecode_agrees_with_opentimelineio_and_reads_back(frame, counting):
     rate, drop = counting
-    label = format_timecode(frame, rate, drop)
-    assert label == opentime.to_timecode(
+    timecode = format_timecode(frame, rate, drop)
+    assert timecode == opentime.to_timecode(
         opentime.RationalTime(frame, float(rate)), float(rate), drop
     )
-    assert parse_timecode(label, rate) == frame
+    assert parse_timecode(timecode, rate) == frame
 
 
-def test_drop_frame_skips_two_labels_except_in_tenth_minutes():
-    labels = [format_timecode(frame, NTSC, True) for frame in (1799, 1800, 17982)]
-    assert labels == ["00:00:59;29", "00:01:00;02", "00:10:00;00"]
+def test_drop_frame_skips_two_numbers_except_in_tenth_minutes():
+    timecodes = [format_timecode(frame, NTSC, True) for frame in (1799, 1800, 17982)]
+    assert timecodes == ["00:00:59;29", "00:01:00;02", "00:10:00;00"]
     with pytest.raises(FormatError, match="skips"):
         parse_timecode("00:01:00;01", NTSC)

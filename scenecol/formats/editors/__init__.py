@@ -1,1 +1,7 @@
-"""The timelines of video editors."""
+"""The timelines of video editors.
+
+- `edl`, `fcpxml`, `otio`, `xmeml`: one format each, with its reader beside its writer.
+- `sequence`: what the writers start from, which is the film cut into a clip for each scene.
+- `contents`: what the readers collect, which is a timeline's markers and clips.
+- `conform`: where those markers and clips lie in the film.
+"""

@@ -1,70 +1,92 @@
-"""CMX 3600 edit decision lists, and the marker lists that Resolve writes in that form."""
+"""CMX 3600 edit decision lists, and the marker lists that Resolve writes in that form.
+
+An event takes a span of a source reel, and lays it on the timeline at its record times.
+"""
 
 import logging
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 
 from scenecol.errors import FormatError
-from scenecol.formats.editors import markers
-from scenecol.formats.editors.sequence import Edit
-from scenecol.formats.entries import Entry, bad_line
+from scenecol.formats.editors.conform import to_entries
+from scenecol.formats.editors.contents import Contents, MediaReference, Placement
+from scenecol.formats.editors.sequence import SceneSequence
+from scenecol.formats.entries import END_SLACK_SECONDS, Entry, bad_line, errors_at
 from scenecol.formats.export import Export
 from scenecol.support.text import one_line
 from scenecol.timeline.clock import FrameClock
-from scenecol.timeline.timecode import format_timecode, parse_timecode
+from scenecol.timeline.editor_clock import EditorClock
+from scenecol.timeline.timecode import format_timecode, frames_per_day, parse_timecode
 
 log = logging.getLogger("scenecol")
 
 MAX_STRICT_EVENTS = 999
+MAX_CHANNELS = 4
 RECORD_START = "01:00:00:00"
-# For each number of channels: an event's tracks, and the line that adds the third and fourth.
+# By the number of sound channels: an event's tracks, and the line that adds channels 3 and 4.
 TRACKS = [("V", ""), ("B", ""), ("AA/V", ""), ("AA/V", "AUD  3\n"), ("AA/V", "AUD  3    4\n")]
-MAX_EVENTS_OF_A_CLIP = 5
 BLANK_REELS = {"BL", "BLK", "BLACK", "BARS"}
+# A key is laid over another event, which is its background and has the kind KB.
+KEY_KINDS = {"K", "KO", "K O"}
 
 _TIMECODE = r"\d\d?[:;]\d\d[:;]\d\d[:;.,]\d{2,3}"
 SIGNATURE = re.compile(
     r"^[ \t]*\d+[ \t]+(?P<reel>\S+)[ \t]+(?P<tracks>\S+)[ \t]+"
-    r"(?P<kind>C|D|W\d+|K(?:[ \t]*[BO])?)[ \t]+(?:\d+[ \t]+)?"
-    rf"(?P<times>{_TIMECODE}(?:[ \t]+{_TIMECODE}){{3}})",
+    r"(?P<kind>C|D|W\d+|K(?:[ \t]*[BO])?)[ \t]+"  # a cut, a dissolve, a wipe or a key
+    r"(?:\d+[ \t]+)?"  # the transition's length
+    rf"(?P<times>{_TIMECODE}(?:[ \t]+{_TIMECODE}){{3}})",  # source in and out, record in and out
     re.IGNORECASE | re.MULTILINE,
 )
+# Resolve writes a marker's note, then its colour, name and duration.
 _RESOLVE_MARKER = re.compile(r"(?:\|C:\w+ *)?\|M:(?P<title>.*?)(?:\|D:\d+)?$", re.IGNORECASE)
-_LOCATOR = re.compile(
-    rf"(?P<time>{_TIMECODE})\s*"
-    r"(?:(?:RED|GREEN|BLUE|CYAN|MAGENTA|YELLOW|BLACK|WHITE|ORANGE|PINK|PURPLE)\b)?(?P<title>.*)",
-    re.IGNORECASE,
-)
+_COLOUR = "RED|GREEN|BLUE|CYAN|MAGENTA|YELLOW|BLACK|WHITE|ORANGE|PINK|PURPLE"
+_LOCATOR = re.compile(rf"(?P<time>{_TIMECODE})\s*(?:(?:{_COLOUR})\b)?(?P<title>.*)", re.IGNORECASE)
 
 
 def render(export: Export) -> str:
-    edit = Edit.of(export)
-    rate, drop_frame = edit.clock.video.frame_rate, edit.clock.drop_frame
-    record_start = parse_timecode(RECORD_START, rate, drop_frame)
-    tracks, more_sound = TRACKS[min(edit.channels, len(TRACKS) - 1)]
-    if len(edit.pieces) > MAX_STRICT_EVENTS:
-        log.warning(
-            f"{edit.source}: some editors stop at {MAX_STRICT_EVENTS} events. Prefer .otio."
-        )
-    if edit.channels >= len(TRACKS):
-        log.warning(f"{edit.source}: an EDL holds four of its sound channels. Prefer .otio.")
-    text = f"TITLE: {edit.name}\nFCM: {'' if drop_frame else 'NON-'}DROP FRAME\n"
-    for piece in edit.pieces:
-        source_in, source_out, record_in, record_out = (
-            format_timecode(origin + frame, rate, drop_frame)
-            for origin in (edit.clock.origin, record_start)
-            for frame in (piece.start, piece.end)
-        )
+    sequence = SceneSequence.of(export)
+    film, clock = sequence.film, sequence.clock
+    if len(sequence.clips) > MAX_STRICT_EVENTS:
+        log.warning(f"{film}: some editors stop at {MAX_STRICT_EVENTS} events. Prefer .otio.")
+    if sequence.channels > MAX_CHANNELS:
+        log.warning(f"{film}: an EDL holds four of its sound channels. Prefer .otio.")
+
+    def timecode(frame: int) -> str:
+        return format_timecode(frame, clock.rate, clock.drop_frame)
+
+    record_start = parse_timecode(RECORD_START, clock.rate, clock.drop_frame)
+    tracks, more_sound = TRACKS[min(sequence.channels, MAX_CHANNELS)]
+    text = f"TITLE: {sequence.name}\nFCM: {'' if clock.drop_frame else 'NON-'}DROP FRAME\n"
+    for clip in sequence.clips:
+        source_in = timecode(clock.origin + clip.start_frame)
+        source_out = timecode(clock.origin + clip.end_frame)
+        record_in = timecode(record_start + clip.start_frame)
+        record_out = timecode(record_start + clip.end_frame)
         text += (
-            f"\n{piece.number:03}  AX       {tracks:<5} C        "
+            f"\n{clip.number:03}  AX       {tracks:<5} C        "
             f"{source_in} {source_out} {record_in} {record_out}\n{more_sound}"
-            f"* FROM CLIP NAME:  {one_line(edit.source.name)}\n"
-            f"* COMMENT:  {one_line(piece.title)}\n"
-            f"* LOC: {record_in} BLUE    {one_line(piece.title)}\n"
+            f"* FROM CLIP NAME:  {one_line(film.name)}\n"
+            f"* COMMENT:  {one_line(clip.title)}\n"
+            f"* LOC: {record_in} BLUE    {one_line(clip.title)}\n"
         )
     return text
+
+
+def read(text: str, clock: FrameClock | None, prefer_cuts: bool) -> list[Entry]:
+    edl = _Parser(is_from_resolve="|M:" in text)
+    for number, line in enumerate(text.split("\n"), 1):
+        edl.add_line(number, line.strip())
+    if edl.resolve_markers:  # their list says nothing of the timeline's start or length
+        _refuse_events_without_marker(edl.events, edl.resolve_markers)
+        return sorted(edl.resolve_markers, key=lambda entry: entry.start.zfill(len(RECORD_START)))
+    if clock is None:
+        pictures = [event for event in edl.events if event.is_picture]
+        return [Entry(event.place, event.source_in, title=event.title) for event in pictures]
+    if not edl.events:
+        return []
+    timeline = _contents(edl.events, edl.locators, EditorClock.of(clock))
+    return to_entries([timeline], clock, prefer_cuts)
 
 
 @dataclass
@@ -82,58 +104,70 @@ class _Event:
     is_retimed: bool = False
 
 
-def read(text: str, clock: FrameClock | None, prefer_cuts: bool) -> Iterator[Entry]:
-    events, locators, resolve_markers = _parse(text)
-    if resolve_markers:  # their list says nothing of the timeline's start or length
-        yield from sorted(resolve_markers, key=lambda entry: entry.start.zfill(len(RECORD_START)))
-    elif clock is None:
-        yield from (Entry(e.place, e.source_in, title=e.title) for e in events if e.is_picture)
-    elif events:
-        yield from markers.entries(_timeline(events, locators, clock), clock, prefer_cuts)
+@dataclass
+class _Parser:
+    """Collects what a list states, line by line."""
 
+    is_from_resolve: bool
+    drop_frame: bool = False
+    events: list[_Event] = field(default_factory=list)
+    locators: list[Entry] = field(default_factory=list)
+    resolve_markers: list[Entry] = field(default_factory=list)
 
-def _parse(text: str) -> tuple[list[_Event], list[Entry], list[Entry]]:
-    """Return the events, the locators, and Resolve's markers."""
-    events: list[_Event] = []
-    locators, resolve_markers = [], []
-    drop_frame = False
-    has_free_notes = "|M:" in text  # those of Resolve's markers, which may start with a number
-    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
-        place = f"line {number}"
+    def add_line(self, number: int, line: str) -> None:
         key, _, value = line.partition(":")
         key = key.lstrip("*").strip().upper()
-        if found := SIGNATURE.match(line):
-            times = (_marked(time, drop_frame) for time in found["times"].split())
-            source_in, _, record_in, record_out = times
-            is_key = found["kind"].upper() in ("K", "KO", "K O")  # it lies over its background
-            is_picture = not is_key and bool(re.search("[VB]", found["tracks"], re.IGNORECASE))
-            events.append(
-                _Event(place, found["reel"], is_picture, source_in, record_in, record_out)
-            )
-        elif events and line[:1] != "*" and (found := _RESOLVE_MARKER.search(line)):
-            title = found["title"].strip() or line[: found.start()]  # the note stands before it
-            resolve_markers.append(Entry(events[-1].place, events[-1].record_in, "", title, "edit"))
+        may_be_marker = self.events and not line.startswith("*")
+        if event := SIGNATURE.match(line):
+            self._add_event(number, event)
+        elif may_be_marker and (marker := _RESOLVE_MARKER.search(line)):
+            note = line[: marker.start()]
+            title = marker["title"].strip() or note
+            last = self.events[-1]
+            self.resolve_markers.append(Entry(last.place, last.record_in, "", title, unit="edit"))
         elif key == "FCM":
-            drop_frame = "NON" not in value.upper()
+            self.drop_frame = "NON" not in value.upper()
         elif key == "LOC":
-            if not (found := _LOCATOR.match(value.strip())):
-                raise bad_line(number, "is no locator. Give a timecode, a colour and a name.")
-            locators.append(Entry(place, _marked(found["time"], drop_frame), title=found["title"]))
-        elif events and key == "COMMENT":
-            for event in events[-MAX_EVENTS_OF_A_CLIP:]:  # it may follow the clip's sound
-                if event.record_in == events[-1].record_in:
-                    event.title = value
-        elif events and key in ("FROM CLIP NAME", "TO CLIP NAME"):
-            events[-1].clip_name = value.strip()
-        elif events and line.upper().startswith("M2 "):
-            events[-1].is_retimed = True
+            self._add_locator(number, value.strip())
         elif line[:1].isdigit():
-            is_prose = (has_free_notes or not events) and not re.search(_TIMECODE, line)
-            if not is_prose:
+            # A heading may start with a number, and so may the note of one of Resolve's markers.
+            may_be_text = self.is_from_resolve or not self.events
+            if not may_be_text or re.search(_TIMECODE, line):
                 raise bad_line(number, "is no event. Give a reel, a track, C and four timecodes.")
-    if resolve_markers:
-        _refuse_events_without_marker(events, resolve_markers)
-    return events, locators, resolve_markers
+        elif self.events:
+            self._add_note(line, key, value)
+
+    def _add_event(self, number: int, line: re.Match[str]) -> None:
+        source_in, _, record_in, record_out = map(self._standard_timecode, line["times"].split())
+        has_picture = re.search("[VB]", line["tracks"], re.IGNORECASE) is not None  # B is both
+        is_picture = has_picture and line["kind"].upper() not in KEY_KINDS
+        event = _Event(f"line {number}", line["reel"], is_picture, source_in, record_in, record_out)
+        self.events.append(event)
+
+    def _add_locator(self, number: int, text: str) -> None:
+        locator = _LOCATOR.match(text)
+        if not locator:
+            raise bad_line(number, "is no locator. Give a timecode, a colour and a name.")
+        time = self._standard_timecode(locator["time"])
+        self.locators.append(Entry(f"line {number}", time, title=locator["title"]))
+
+    def _add_note(self, line: str, key: str, value: str) -> None:
+        last = self.events[-1]
+        if key == "COMMENT":
+            # A clip may have an event for its picture and then one for each channel of sound.
+            for event in self.events[-(1 + MAX_CHANNELS) :]:
+                if event.record_in == last.record_in:
+                    event.title = value
+        elif key in ("FROM CLIP NAME", "TO CLIP NAME"):
+            last.clip_name = value.strip()
+        elif line.upper().startswith("M2 "):  # a motion effect
+            last.is_retimed = True
+
+    def _standard_timecode(self, timecode: str) -> str:
+        """Mark drop-frame with a semicolon. Some editors use a comma, or only the header."""
+        hours, minutes, seconds, frames = re.split("[:;.,]", timecode)
+        is_drop_frame = self.drop_frame or ";" in timecode or "," in timecode
+        return f"{hours}:{minutes}:{seconds}{';' if is_drop_frame else ':'}{frames}"
 
 
 def _refuse_events_without_marker(events: list[_Event], resolve_markers: list[Entry]) -> None:
@@ -146,55 +180,46 @@ def _refuse_events_without_marker(events: list[_Event], resolve_markers: list[En
             )
 
 
-def _marked(timecode: str, drop_frame: bool) -> str:
-    """Some editors mark drop-frame only in the header, and some with a comma."""
-    *clock, frames = re.split("[:;.,]", timecode)
-    return f"{':'.join(clock)}{';' if drop_frame or re.search('[;,]', timecode) else ':'}{frames}"
-
-
-def _timeline(events: list[_Event], locators: list[Entry], clock: FrameClock) -> markers.Timeline:
-    rate, record_start = clock.video.frame_rate, _record_start(events, clock)
-    timeline = markers.Timeline()
+def _contents(events: list[_Event], locators: list[Entry], clock: EditorClock) -> Contents:
+    record_start = _record_start(events, clock)
+    contents = Contents()
     # A list whose source times only repeat its record times says nothing of the source.
     states_source = any(event.source_in != event.record_in for event in events)
     for event in events:
-        start = _seconds(event.place, event.record_in, record_start, rate)
-        end = _seconds(event.place, event.record_out, record_start, rate)
+        start = _seconds_since(record_start, event.record_in, clock.rate, event.place)
+        end = _seconds_since(record_start, event.record_out, clock.rate, event.place)
         if end < start:
             raise FormatError(f"{event.place}: ends before it starts. Mend it.")
-        window = markers.Window().inner(start, 0, end - start)
-        timeline.count_item(event.place, window)
-        source = None
+        placement = Placement().child(start, 0, end - start, is_main=event.is_picture)
+        contents.add_item(event.place, placement)
+        media = None
         if states_source and not event.is_retimed and event.reel.upper() not in BLANK_REELS:
-            source_in = _seconds(event.place, event.source_in, clock.origin, rate)
-            source = markers.Source(f"{event.reel} {event.clip_name}", source_in, None)
-        if event.is_picture:
-            timeline.add_clip(event.place, event.title, window, source)
+            source_in = _seconds_since(clock.origin, event.source_in, clock.rate, event.place)
+            media = MediaReference(f"{event.reel} {event.clip_name}", shift=source_in)
+        contents.add_clip(event.place, event.title, placement, media)
     for locator in locators:
-        time = _seconds(locator.place, locator.start, record_start, rate)
-        timeline.add_marker(locator.place, locator.title, time, markers.Window())
-    return timeline
+        time = _seconds_since(record_start, locator.start, clock.rate, locator.place)
+        contents.add_marker(locator.place, locator.title, time, Placement())
+    return contents
 
 
-def _record_start(events: list[_Event], clock: FrameClock) -> int:
+def _record_start(events: list[_Event], clock: EditorClock) -> int:
     """The first event's frame if the events span the film, or else a timeline's usual start."""
-    rate = clock.video.frame_rate
-    first = min(events, key=lambda event: _frame(event.place, event.record_in, rate))
-    start = _frame(first.place, first.record_in, rate)
-    span = max(_seconds(event.place, event.record_out, start, rate) for event in events)
-    if abs(span - clock.duration) <= markers.SAME_LENGTH_SECONDS:
+    rate = clock.rate
+    first = min(events, key=lambda event: _frame(event.record_in, rate, event.place))
+    start = _frame(first.record_in, rate, first.place)
+    span = max(_seconds_since(start, event.record_out, rate, event.place) for event in events)
+    if abs(span - clock.film.duration) <= END_SLACK_SECONDS:
         return start
     return clock.on_timeline(first.record_in).origin
 
 
-def _seconds(place: str, timecode: str, origin: int, rate: Fraction) -> float:
+def _seconds_since(origin: int, timecode: str, rate: Fraction, place: str) -> float:
     """The time since the frame `origin`. Timecode starts again at midnight."""
-    day = parse_timecode("24:00:00:00", rate, drop=";" in timecode)
-    return float((_frame(place, timecode, rate) - origin) % day / rate)
+    frames = _frame(timecode, rate, place) - origin
+    return float(frames % frames_per_day(rate, drop=";" in timecode) / rate)
 
 
-def _frame(place: str, timecode: str, rate: Fraction) -> int:
-    try:
+def _frame(timecode: str, rate: Fraction, place: str) -> int:
+    with errors_at(place):
         return parse_timecode(timecode, rate)
-    except FormatError as error:
-        raise FormatError(f"{place}: {error}") from error

@@ -1,79 +1,104 @@
-"""Final Cut Pro XML 1.9: a clip and a chapter marker for each chapter."""
+"""Final Cut Pro XML 1.9: a clip and a chapter marker for each scene.
+
+An item's `offset` is where it starts in its parent's time, and its `start` is that same moment in
+its own time. A `spine` is a storyline: a row of items that play one after another.
+"""
 
 import logging
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from fractions import Fraction
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement
 
 from scenecol.errors import FormatError
-from scenecol.formats.editors import markers
-from scenecol.formats.editors.markers import Source, Timeline, Window
-from scenecol.formats.editors.sequence import USUAL_SOUND, Edit
+from scenecol.formats.editors.conform import to_entries
+from scenecol.formats.editors.contents import Contents, MediaReference, Placement
+from scenecol.formats.editors.sequence import STEREO, SceneSequence
 from scenecol.formats.entries import Entry
 from scenecol.formats.export import Export
-from scenecol.formats.xmltext import to_text
+from scenecol.formats.xmltext import place_of, to_text
 from scenecol.support.text import one_line
 from scenecol.timeline.clock import FrameClock
 
 log = logging.getLogger("scenecol")
 
-# The only rates that the DTD allows a sequence. A file may have any.
-SEQUENCE_RATES = {32_000, 44_100, 48_000, 88_200, 96_000, 176_400, 192_000}
-PICTURE_ITEMS = {"asset-clip", "video", "mc-clip", "title"}
-WRAPPERS = {"clip", "sync-clip", "ref-clip", "audition", "spine"}
-STORY_ITEMS = {*PICTURE_ITEMS, *WRAPPERS, "audio", "gap", "transition"}
-# Final Cut plays a clip frame for frame, and so at another speed, if its rate is this near.
-CONFORMED_RATIOS = 0.0005, 0.05
+FORMAT_ID, ASSET_ID = "r1", "r2"
+# The only sample rates that the DTD allows a sequence. A file may have any.
+SEQUENCE_SAMPLE_RATES = {32_000, 44_100, 48_000, 88_200, 96_000, 176_400, 192_000}
+FILE_ITEMS = {"asset-clip", "video"}
+PICTURE_ITEMS = {*FILE_ITEMS, "mc-clip", "title"}
+CONTAINER_ITEMS = {"clip", "sync-clip", "ref-clip", "audition", "spine"}
+STORY_ITEMS = {*PICTURE_ITEMS, *CONTAINER_ITEMS, "audio", "gap", "transition"}
+# Final Cut plays a clip frame for frame, and so at another speed, if its rate differs by a share
+# between these two from the sequence's rate, or from half or twice that.
+LEAST_CONFORMED_DIFFERENCE = 0.0005
+MOST_CONFORMED_DIFFERENCE = 0.05
 
 
 def render(export: Export) -> str:
-    edit = Edit.of(export)
-    video, origin, name = edit.clock.video, edit.clock.origin, edit.name
+    sequence = SceneSequence.of(export)
+    clock, name = sequence.clock, sequence.name
 
     def time(frames: int) -> str:
-        return f"{frames * video.frame_rate.denominator}/{video.frame_rate.numerator}s"
+        return f"{frames * clock.rate.denominator}/{clock.rate.numerator}s"
 
-    whole = {"duration": time(edit.length), "format": "r1"}
-    counting = {"tcFormat": "DF" if edit.clock.drop_frame else "NDF"}
+    video = export.segmentation.video
     size = {"width": str(video.width), "height": str(video.height)} if video.width else {}
-    file_sound, sequence_sound = _sound_attributes(edit)
+    whole_film = {"duration": time(clock.frame_count), "format": FORMAT_ID}
+    timecode_mode = {"tcFormat": "DF" if clock.drop_frame else "NDF"}
     root = Element("fcpxml", version="1.9")
+
     resources = SubElement(root, "resources")
-    SubElement(resources, "format", size, id="r1", frameDuration=time(1))
-    contents = whole | {"hasVideo": "1"} | file_sound
-    asset = SubElement(resources, "asset", contents, id="r2", name=name, start=time(origin))
-    SubElement(asset, "media-rep", kind="original-media", src=edit.url)
+    SubElement(resources, "format", size, id=FORMAT_ID, frameDuration=time(1))
+    streams = whole_film | {"hasVideo": "1"} | _file_sound(sequence)
+    asset = SubElement(
+        resources, "asset", streams, id=ASSET_ID, name=name, start=time(clock.origin)
+    )
+    SubElement(asset, "media-rep", kind="original-media", src=sequence.url)
+
     event = SubElement(SubElement(root, "library"), "event", name=name)
     project = SubElement(event, "project", name=name)
-    sequence = SubElement(project, "sequence", whole | counting | sequence_sound, tcStart="0s")
-    spine = SubElement(sequence, "spine")
-    role = {"audioRole": "dialogue"} if edit.sound else {}
-    for piece in edit.pieces:
-        start, title = time(origin + piece.start), one_line(piece.title)
-        place = {"offset": time(piece.start), "start": start, "duration": time(piece.length)}
-        clip = SubElement(spine, "asset-clip", place | counting | role, ref="r2", name=title)
-        SubElement(clip, "chapter-marker", start=start, duration=time(1), value=title)
+    settings = whole_film | timecode_mode | _sequence_sound(sequence)
+    spine = SubElement(SubElement(project, "sequence", settings, tcStart="0s"), "spine")
+    role = {"audioRole": "dialogue"} if sequence.sound else {}
+    for clip in sequence.clips:
+        title = one_line(clip.title)
+        start = time(clock.origin + clip.start_frame)
+        span = {
+            "offset": time(clip.start_frame),
+            "start": start,
+            "duration": time(clip.frame_count),
+        }
+        item = SubElement(
+            spine, "asset-clip", span | timecode_mode | role, ref=ASSET_ID, name=title
+        )
+        SubElement(item, "chapter-marker", start=start, duration=time(1), value=title)
     return to_text(root, "<!DOCTYPE fcpxml>\n")
 
 
-def _sound_attributes(edit: Edit) -> tuple[dict[str, str], dict[str, str]]:
-    """Describe the sound of the file, and of the sequence. Final Cut mixes to stereo or 5.1."""
-    if not edit.sound:
-        return {}, {}
-    rate = edit.sound[0].sample_rate
-    file = {
+def _file_sound(sequence: SceneSequence) -> dict[str, str]:
+    if not sequence.sound:
+        return {}
+    return {
         "hasAudio": "1",
-        "audioSources": str(len(edit.sound)),
-        "audioChannels": str(edit.channels),
-        "audioRate": str(rate),
+        "audioSources": str(len(sequence.sound)),
+        "audioChannels": str(sequence.channels),
+        "audioRate": str(sequence.sound[0].sample_rate),
     }
-    is_surround = any(track.channels > USUAL_SOUND.channels for track in edit.sound)
-    sequence_rate = rate if rate in SEQUENCE_RATES else USUAL_SOUND.sample_rate
-    layout = "surround" if is_surround else "stereo"
-    return file, {"audioLayout": layout, "audioRate": f"{sequence_rate / 1000:g}k"}
+
+
+def _sequence_sound(sequence: SceneSequence) -> dict[str, str]:
+    """Final Cut mixes to stereo or 5.1."""
+    if not sequence.sound:
+        return {}
+    is_surround = any(track.channels > STEREO.channels for track in sequence.sound)
+    rate = sequence.sound[0].sample_rate
+    if rate not in SEQUENCE_SAMPLE_RATES:
+        rate = STEREO.sample_rate
+    return {
+        "audioLayout": "surround" if is_surround else "stereo",
+        "audioRate": f"{rate / 1000:g}k",
+    }
 
 
 def document(path: Path) -> Path:
@@ -81,132 +106,128 @@ def document(path: Path) -> Path:
     return path / "Info.fcpxml" if path.suffix.lower() == ".fcpxmld" and path.is_dir() else path
 
 
-def read(root: Element, clock: FrameClock | None, prefer_cuts: bool) -> Iterator[Entry]:
+def read(root: Element, clock: FrameClock | None, prefer_cuts: bool) -> list[Entry]:
     """Read the project or, in a file that has none, the clip that was exported from the browser."""
-    resources = {item.get("id"): item for item in root.iterfind("resources/*")}
-    inside_resources = set(root.iterfind("resources//sequence"))
-    tops = [sequence for sequence in root.iter("sequence") if sequence not in inside_resources]
-    if not tops:
-        holders = [root, *root.iter("event")]
-        tops = [item for holder in holders for item in holder if item.tag in STORY_ITEMS]
-    timelines = [_Reader(resources).read(top) for top in tops]
-    yield from markers.entries(markers.only_timeline(timelines), clock, prefer_cuts)
+    resources = {resource.get("id"): resource for resource in root.iterfind("resources/*")}
+    compound_clips = set(root.iterfind("resources//sequence"))
+    timelines = [sequence for sequence in root.iter("sequence") if sequence not in compound_clips]
+    if not timelines:
+        for parent in root, *root.iter("event"):
+            timelines += [item for item in parent if item.tag in STORY_ITEMS]
+    contents = [_Reader(resources).read(timeline) for timeline in timelines]
+    return to_entries(contents, clock, prefer_cuts)
 
 
 @dataclass
 class _Reader:
+    """Collects the contents of one timeline. `resources` are the file's, by their ids."""
+
     resources: dict[str | None, Element]
-    timeline: Timeline = field(default_factory=Timeline)
-    chapter_places: set[tuple[str, str]] = field(default_factory=set)
+    contents: Contents = field(default_factory=Contents)
     frame_seconds: float = 0.0
 
-    def read(self, top: Element) -> Timeline:
-        if (picture := self.resources.get(top.get("format", ""))) is not None:
-            self.frame_seconds = _seconds(picture, "frameduration")
-        if top.tag == "sequence":
+    def read(self, timeline: Element) -> Contents:
+        self.frame_seconds = _seconds(self._resource(timeline, "format"), "frameduration")
+        if timeline.tag == "sequence":
             # Offsets include the starting timecode, but some programs count them from 0.
-            start = _seconds(top, "tcstart")
-            start = min([start, *(_seconds(i, "offset", start) for i in top.iterfind("spine/*"))])
-            self._add_storyline(top, Window(shift=-start), is_main=True, is_retimed=False)
+            start = _seconds(timeline, "tcstart")
+            offsets = [_seconds(item, "offset", start) for item in timeline.iterfind("spine/*")]
+            self._add_storyline(timeline, Placement(shift=-min([start, *offsets])))
         else:
-            self._add(top, 0, Window(), is_main=True, is_retimed=False)
-        self._keep_chapter_markers()
-        return self.timeline
+            self._add_item(timeline, 0, Placement())
+        self._prefer_chapter_markers()
+        return self.contents
 
-    def _keep_chapter_markers(self) -> None:
+    def _add_storyline(self, storyline: Element, placement: Placement) -> None:
+        """Add the items of a sequence or a spine. One that states no offset follows the last."""
+        offset = _seconds(storyline, "tcstart")
+        for item in storyline.iterfind("spine/*" if storyline.tag == "sequence" else "*"):
+            offset = _seconds(item, "offset", offset)
+            length = self._add_item(item, offset, placement)
+            if item.tag != "transition":  # that overlaps its neighbours
+                offset += length
+
+    def _add_item(self, item: Element, offset: float, parent: Placement, title: str = "") -> float:
+        """Add an item and all that is in it, and return its length. An outer `title` wins."""
+        if item.tag == "audition":  # the first of its clips is the chosen one
+            return self._add_item(item[0], offset, parent)
+        title = title or item.get("name", "")
+        resource = self._resource(item, "ref")
+        file_start = _seconds(resource, "start")
+        in_point = _seconds(item, "start", file_start if item.tag == "asset-clip" else 0)
+        length = _seconds(item, "duration", _seconds(resource, "duration", math.inf))
+        placement = parent.child(offset, in_point, length, is_retimed=self._is_retimed(item))
+        self.contents.add_item(place_of(item), placement)
+
+        if item.tag in PICTURE_ITEMS:
+            media = None
+            if item.tag in FILE_ITEMS and resource.tag == "asset":
+                file_length = _seconds(resource, "duration") or None
+                media = MediaReference(item.get("ref", ""), -file_start, file_length)
+            self.contents.add_clip(place_of(item), title, placement, media)
+        if item.tag == "spine":
+            self._add_storyline(item, placement)
+        else:
+            self._add_children(item, placement, parent, title)
+        compound_clip = resource.find("sequence")
+        if item.tag == "ref-clip" and compound_clip is not None:
+            self._add_storyline(compound_clip, placement)
+        return length
+
+    def _add_children(
+        self, item: Element, placement: Placement, parent: Placement, title: str
+    ) -> None:
+        """A child in a lane of its own is connected to the item, and may outlast it."""
+        inside = placement._replace(is_main=placement.is_main and item.tag in CONTAINER_ITEMS)
+        connected = placement._replace(start=parent.start, end=parent.end, is_main=False)
+        for child in item:
+            if child.tag in ("marker", "chapter-marker"):
+                self._add_marker(child, placement)
+            elif child.tag in STORY_ITEMS:
+                bounds = inside if child.get("lane", "0") == "0" else connected
+                self._add_item(child, _seconds(child, "offset"), bounds, title)
+
+    def _add_marker(self, marker: Element, parent: Placement) -> None:
+        if "start" not in marker.attrib:
+            raise FormatError(f"{place_of(marker)}: this marker has no start. Give it one.")
+        title = marker.get("value") or marker.get("note", "")
+        time = _seconds(marker, "start")
+        is_chapter = marker.tag == "chapter-marker"
+        self.contents.add_marker(place_of(marker), title, time, parent, is_chapter)
+
+    def _prefer_chapter_markers(self) -> None:
         """Beside chapter markers, plain markers are an editor's notes."""
-        found = self.timeline.markers
-        chapters = [m for m in found if (m.place, m.title) in self.chapter_places]
-        notes = [m for m in found if (m.place, m.title) not in self.chapter_places]
+        chapters = [marker for marker in self.contents.markers if marker.is_chapter]
+        notes = [marker for marker in self.contents.markers if not marker.is_chapter]
         if chapters and notes:
             log.warning(
                 f"The timeline has chapter markers, so the marker {notes[0].title!r} "
                 f"({notes[0].place}) is left out, with any other that is no chapter marker."
             )
-            self.timeline.markers = chapters
+            self.contents.markers = chapters
 
-    def _add_storyline(
-        self, sequence: Element, window: Window, is_main: bool, is_retimed: bool
-    ) -> None:
-        """An item that states no offset follows the one before it."""
-        offset = _seconds(sequence, "tcstart")
-        for item in sequence.iterfind("spine/*" if sequence.tag == "sequence" else "*"):
-            offset = _seconds(item, "offset", offset)
-            length = self._add(item, offset, window, is_main, is_retimed)
-            offset += 0 if item.tag == "transition" else length
-
-    def _add(
-        self,
-        item: Element,
-        offset: float,
-        outer: Window,
-        is_main: bool,
-        is_retimed: bool,
-        title: str = "",
-    ) -> float:
-        """Add an item that lies at `offset` in its parent's time. Return its length."""
-        if item.tag == "audition":  # the first of its clips is the chosen one
-            return self._add(item[0], offset, outer, is_main, is_retimed)
-        place, title = item.attrib["place"], title or item.get("name", "")
-        resource = self.resources.get(item.get("ref", ""), Element("asset"))
-        origin = _seconds(resource, "start")
-        first = _seconds(item, "start", origin if item.tag == "asset-clip" else 0)
-        length = _seconds(item, "duration", _seconds(resource, "duration", math.inf))
-        window = outer.inner(offset, first, length)
-        self.timeline.count_item(place, window)
-        if item.tag == "spine":
-            self._add_storyline(item, window, is_main, is_retimed)
-            return length
-        is_retimed = is_retimed or self._is_retimed(item)
-        if is_main and item.tag in PICTURE_ITEMS:
-            has_source = item.tag in ("asset-clip", "video") and resource.tag == "asset"
-            stated_length = _seconds(resource, "duration") or None
-            source = Source(item.get("ref", ""), -origin, stated_length)
-            self.timeline.add_clip(
-                place, title, window, source if has_source and not is_retimed else None
-            )
-        for child in item:
-            if child.tag in ("marker", "chapter-marker"):
-                self._add_marker(child, window, is_retimed)
-            elif child.tag in STORY_ITEMS:
-                # A connected clip has a lane, and may outlast the clip that it hangs on.
-                is_connected = child.get("lane", "0") != "0"
-                bounds = (
-                    window._replace(start=outer.start, end=outer.end) if is_connected else window
-                )
-                is_content = is_main and item.tag in WRAPPERS and not is_connected
-                self._add(child, _seconds(child, "offset"), bounds, is_content, is_retimed, title)
-        if item.tag == "ref-clip" and (compound := resource.find("sequence")) is not None:
-            self._add_storyline(compound, window, is_main, is_retimed)
-        return length
-
-    def _add_marker(self, marker: Element, window: Window, is_retimed: bool) -> None:
-        place, title = marker.attrib["place"], marker.get("value") or marker.get("note", "")
-        if "start" not in marker.attrib:
-            raise FormatError(f"{place}: this marker has no start. Give it one.")
-        if is_retimed:
-            raise markers.retimed(place)
-        if marker.tag == "chapter-marker":
-            self.chapter_places.add((place, title))
-        self.timeline.add_marker(place, title, _seconds(marker, "start"), window)
+    def _resource(self, item: Element, attribute: str) -> Element:
+        """The resource that an attribute refers to, or else one that states nothing."""
+        return self.resources.get(item.get(attribute, ""), Element("asset"))
 
     def _is_retimed(self, item: Element) -> bool:
         conform = item.find("conform-rate")
         if conform is not None and conform.get("scaleenabled") != "0":
-            ratio = float(conform.get("srcframerate", 0)) * self.frame_seconds
-            least, most = CONFORMED_RATIOS
-            if any(least < abs(ratio * multiple - 1) < most for multiple in (0.5, 1, 2)):
+            rate_ratio = float(conform.get("srcframerate", 0)) * self.frame_seconds
+            difference = min(abs(rate_ratio * multiple - 1) for multiple in (0.5, 1, 2))
+            if LEAST_CONFORMED_DIFFERENCE < difference < MOST_CONFORMED_DIFFERENCE:
                 return True
         return item.find("timemap") is not None
 
 
-def _seconds(element: Element, name: str, default: float = 0.0) -> float:
-    if (text := element.get(name)) is None:
+def _seconds(element: Element, attribute: str, default: float = 0.0) -> float:
+    text = element.get(attribute)
+    if text is None:
         return default
     numerator, _, denominator = text.strip().lower().removesuffix("s").partition("/")
     try:
-        return float(Fraction(int(numerator), int(denominator or 1)))
+        return int(numerator) / int(denominator or 1)
     except (ValueError, ArithmeticError) as error:
         raise FormatError(
-            f"{element.attrib['place']}: {text[:40]!r} is not a time. Write it as 60s or 1/25s."
+            f"{place_of(element)}: {text[:40]!r} is not a time. Write it as 60s or 1/25s."
         ) from error

@@ -1,133 +1,152 @@
-"""OpenTimelineIO: a clip on each track and a marker for each chapter."""
+"""OpenTimelineIO: a clip on each track and a marker for each scene.
 
-from collections.abc import Iterator
+Files are read as plain JSON, because the library refuses a whole file if one object in it comes
+from a later version of the library.
+"""
+
 from typing import Any
 
-from scenecol.formats.editors import markers
-from scenecol.formats.editors.markers import Source, Timeline, Window
-from scenecol.formats.editors.sequence import Edit, Piece
+from scenecol.formats.editors.conform import to_entries
+from scenecol.formats.editors.contents import MAX_DEPTH, Contents, MediaReference, Placement
+from scenecol.formats.editors.sequence import SceneClip, SceneSequence
 from scenecol.formats.entries import Entry
 from scenecol.formats.export import Export
 from scenecol.timeline.clock import FrameClock
+from scenecol.timeline.values import SoundTrack
 
 # OTIO has no fields for links and channels. Resolve keeps them in metadata under this name.
 RESOLVE = "Resolve_OTIO"
 RESOLVE_TRACK_TYPES = {1: "Mono", 2: "Stereo"}
 
-Item = dict[str, Any]
+Record = dict[str, Any]
 
 
 def render(export: Export) -> str:
-    from opentimelineio import core, opentime, schema
+    from opentimelineio import core, opentime, schema  # reading does without this slow import
 
-    edit = Edit.of(export)
-    rate, origin, url = float(edit.clock.video.frame_rate), edit.clock.origin, edit.url
+    sequence = SceneSequence.of(export)
+    clock, url = sequence.clock, sequence.url
 
-    def span(start: int, length: int) -> opentime.TimeRange:
-        return opentime.TimeRange(
-            opentime.RationalTime(start, rate), opentime.RationalTime(length, rate)
-        )
+    def span(start_frame: int, frame_count: int) -> opentime.TimeRange:
+        start = opentime.RationalTime(start_frame, float(clock.rate))
+        return opentime.TimeRange(start, opentime.RationalTime(frame_count, start.rate))
 
-    def clip(piece: Piece, fields: Item) -> schema.Clip:
-        return schema.Clip(
-            piece.title,
-            schema.ExternalReference(url, whole),
-            span(origin + piece.start, piece.length),
-            {RESOLVE: {"Link Group ID": piece.number, **fields}} if edit.sound else {},
-        )
+    def otio_clip(clip: SceneClip, resolve_fields: Record) -> schema.Clip:
+        media = schema.ExternalReference(url, whole_film)
+        used = span(clock.origin + clip.start_frame, clip.frame_count)
+        links = {RESOLVE: {"Link Group ID": clip.number, **resolve_fields}}
+        return schema.Clip(clip.title, media, used, metadata=links if sequence.sound else {})
 
-    whole = span(origin, edit.length)
-    tracks = [schema.Track(f"{export.noun.title()}s", [clip(p, {}) for p in edit.pieces])]
-    for index, sound in enumerate(edit.sound):
+    whole_film = span(clock.origin, clock.frame_count)
+    picture_clips = [otio_clip(clip, {}) for clip in sequence.clips]
+    tracks = [schema.Track(f"{export.noun.title()}s", picture_clips)]
+    for index, sound in enumerate(sequence.sound):
         channels = [
             {"Source Channel ID": channel, "Source Track ID": index}
             for channel in range(sound.channels)
         ]
-        metadata: Item = {
-            "scenecol": {"channels": sound.channels, "sample_rate": sound.sample_rate}
-        }
-        if sound.channels in RESOLVE_TRACK_TYPES:
-            metadata[RESOLVE] = {"Audio Type": RESOLVE_TRACK_TYPES[sound.channels]}
-        clips = [clip(piece, {"Channels": channels}) for piece in edit.pieces]
-        name = f"Sound {index + 1}"
-        tracks.append(schema.Track(name, clips, kind=schema.TrackKind.Audio, metadata=metadata))
-    timeline = schema.Timeline(edit.name, tracks, whole.start_time)
-    timeline.tracks.markers.extend(
-        schema.Marker(piece.title, span(piece.start, 1), schema.MarkerColor.BLUE)
-        for piece in edit.pieces
-    )
+        track = schema.Track(
+            f"Sound {index + 1}",
+            [otio_clip(clip, {"Channels": channels}) for clip in sequence.clips],
+            kind=schema.TrackKind.Audio,
+            metadata=_sound_metadata(sound),
+        )
+        tracks.append(track)
+    timeline = schema.Timeline(sequence.name, tracks, whole_film.start_time)
+    for clip in sequence.clips:
+        marker = schema.Marker(clip.title, span(clip.start_frame, 1), schema.MarkerColor.BLUE)
+        timeline.tracks.markers.append(marker)
     return core.serialize_json_to_string(timeline, indent=1) + "\n"
 
 
-def read(record: Item, clock: FrameClock | None, prefer_cuts: bool) -> Iterator[Entry]:
+def _sound_metadata(sound: SoundTrack) -> Record:
+    metadata: Record = {"scenecol": {"channels": sound.channels, "sample_rate": sound.sample_rate}}
+    if sound.channels in RESOLVE_TRACK_TYPES:
+        metadata[RESOLVE] = {"Audio Type": RESOLVE_TRACK_TYPES[sound.channels]}
+    return metadata
+
+
+def read(record: Record, clock: FrameClock | None, prefer_cuts: bool) -> list[Entry]:
     """Read a timeline, or a collection that holds one."""
-    members = record["children"] if _kind(record) == "SerializableCollection" else [record]
+    members = record["children"] if _schema(record) == "SerializableCollection" else [record]
     timelines = []
     for member in members:
-        timelines.append(Timeline())
-        _add(timelines[-1], member.get("tracks", member), "the timeline", Window(), True)
-    yield from markers.entries(markers.only_timeline(timelines), clock, prefer_cuts)
+        contents = Contents()
+        _add_item(contents, member.get("tracks", member), "the timeline", Placement())
+        timelines.append(contents)
+    return to_entries(timelines, clock, prefer_cuts)
 
 
-def _add(timeline: Timeline, item: Item, place: str, window: Window, is_main: bool) -> None:
-    """Add an item and all that is in it. Clips are taken from the first picture track alone."""
-    timeline.count_item(place, window)
-    is_retimed = any(effect.get("time_scalar", 1) != 1 for effect in item.get("effects", []))
+def _add_item(contents: Contents, item: Record, place: str, placement: Placement) -> None:
+    """Add an item and all that is in it."""
+    contents.add_item(place, placement)
+    if any(effect.get("time_scalar", 1) != 1 for effect in item.get("effects", [])):
+        placement = placement._replace(is_retimed=True)
     for number, marker in enumerate(item.get("markers", []), 1):
-        if is_retimed:
-            raise markers.retimed(f"marker {number} of {place}")
         title = marker.get("name") or marker.get("comment") or ""
         time = _seconds(marker["marked_range"]["start_time"])
-        timeline.add_marker(f"marker {number} of {place}", str(title), time, window)
-    if _kind(item) == "Clip" and is_main:
-        timeline.add_clip(place, str(item["name"]), window, None if is_retimed else _source(item))
+        contents.add_marker(f"marker {number} of {place}", str(title), time, placement)
+    if _schema(item) == "Clip" and placement.is_main:
+        contents.add_clip(place, str(item["name"]), placement, _media_reference(item))
 
-    children, offset = _children(item), 0.0
-    is_track = _kind(item) == "Track"
-    pictures = (c for c in children if c.get("kind") != "Audio" and c.get("children") != [])
-    first_picture = next(pictures, None)
-    for number, child in enumerate(children, 1):
-        first, length = _range(child)
-        name = f"item {number} of {place}" if is_track else f"track {number}"
-        is_picture = is_main and (is_track or child is first_picture)
-        _add(timeline, child, name, window.inner(offset, first, length), is_picture)
-        offset += length if is_track else 0
+    children = _children(item)
+    if _schema(item) == "Track":  # its children play one after another
+        offset = 0.0
+        for number, child in enumerate(children, 1):
+            in_point, length = _used_range(child)
+            child_placement = placement.child(offset, in_point, length)
+            _add_item(contents, child, f"item {number} of {place}", child_placement)
+            offset += length
+    else:  # a stack, whose children play together
+        main_track = next(filter(_has_picture, children), None)
+        for number, child in enumerate(children, 1):
+            in_point, length = _used_range(child)
+            child_placement = placement.child(0, in_point, length, is_main=child is main_track)
+            _add_item(contents, child, f"track {number}", child_placement)
 
 
-def _children(item: Item) -> list[Item]:
-    """A transition overlaps its neighbours, and takes no time of its own."""
-    return [child for child in item.get("children", []) if _kind(child) != "Transition"]
+def _children(item: Record) -> list[Record]:
+    """Transitions are left out. They overlap their neighbours, and take no time of their own."""
+    return [child for child in item.get("children", []) if _schema(child) != "Transition"]
 
 
-def _range(item: Item, depth: int = 0) -> tuple[float, float]:
-    """The first time that an item shows, and how long it lasts."""
-    used = item.get("source_range") or _media(item).get("available_range")
-    if used:
-        # A track that was converted from an EDL keeps its record time as a negative start.
-        first = _seconds(used["start_time"])
-        return max(first, 0) if _kind(item) == "Track" else first, _seconds(used["duration"])
-    if depth > markers.MAX_DEPTH or "children" not in item:
+def _has_picture(track: Record) -> bool:
+    return track.get("kind") != "Audio" and track.get("children") != []
+
+
+def _used_range(item: Record, depth: int = 0) -> tuple[float, float]:
+    """An item's in point and its length."""
+    is_track = _schema(item) == "Track"
+    if stated := item.get("source_range") or _active_media(item).get("available_range"):
+        in_point = _seconds(stated["start_time"])
+        if is_track:  # one that was converted from an EDL keeps its record time as a negative start
+            in_point = max(in_point, 0)
+        return in_point, _seconds(stated["duration"])
+    if depth > MAX_DEPTH or "children" not in item:
         raise ValueError(f"{item.get('name')!r} has no length")
-    lengths = [_range(child, depth + 1)[1] for child in _children(item)]
-    return 0, sum(lengths) if _kind(item) == "Track" else max(lengths, default=0)
+    ranges = [_used_range(child, depth + 1) for child in _children(item)]
+    lengths = [length for _, length in ranges]
+    return 0, sum(lengths) if is_track else max(lengths, default=0)
 
 
-def _source(clip: Item) -> Source | None:
-    media = _media(clip)
-    if _kind(media) == "GeneratorReference":
+def _media_reference(clip: Record) -> MediaReference | None:
+    media = _active_media(clip)
+    if _schema(media) == "GeneratorReference":
         return None
     name = str(media.get("target_url"))
     if whole := media.get("available_range"):
-        return Source(name, -_seconds(whole["start_time"]), _seconds(whole["duration"]))
-    return Source(name, 0, None)
+        return MediaReference(name, -_seconds(whole["start_time"]), _seconds(whole["duration"]))
+    return MediaReference(name)
 
 
-def _media(item: Item) -> Item:
+def _active_media(item: Record) -> Record:
+    """Version 1 of a clip has one reference. Version 2 has several, and names the one in use."""
     active = item.get("media_references", {}).get(item.get("active_media_reference_key"))
     return item.get("media_reference") or active or {}
 
 
-def _kind(item: Item) -> str:
+def _schema(item: Record) -> str:
+    """The kind of object, without its version: `Clip` for `Clip.2`."""
     return item.get("OTIO_SCHEMA", "").partition(".")[0]
 
 

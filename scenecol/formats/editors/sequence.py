@@ -1,4 +1,4 @@
-"""What every timeline for an editor is written from: the film, cut at each chapter."""
+"""What every timeline for an editor is written from: the film, cut into a clip for each scene."""
 
 import logging
 from dataclasses import dataclass
@@ -9,75 +9,74 @@ from scenecol.errors import FilmError
 from scenecol.formats.export import Export
 from scenecol.support.text import one_line
 from scenecol.timeline.clock import FrameClock
+from scenecol.timeline.editor_clock import EditorClock
 from scenecol.timeline.segmentation import Segmentation
 from scenecol.timeline.values import SoundTrack
 
 log = logging.getLogger("scenecol")
 
-USUAL_SOUND = SoundTrack(channels=2, sample_rate=48_000)
+STEREO = SoundTrack(channels=2, sample_rate=48_000)
 
 
-class Piece(NamedTuple):
-    """A chapter in the editor's frames, which count from the film's first."""
+class SceneClip(NamedTuple):
+    """A scene in the editor's frames, which count from the film's first. Clips count from 1."""
 
     number: int
     title: str
-    start: int
-    end: int
+    start_frame: int
+    end_frame: int
 
     @property
-    def length(self) -> int:
-        return self.end - self.start
+    def frame_count(self) -> int:
+        return self.end_frame - self.start_frame
 
 
 @dataclass(frozen=True)
-class Edit:
-    source: Path
-    clock: FrameClock
+class SceneSequence:
+    film: Path
+    clock: EditorClock
     sound: tuple[SoundTrack, ...]
-    pieces: list[Piece]
+    clips: list[SceneClip]
 
     @classmethod
     def of(cls, export: Export) -> Self:
-        clock = FrameClock.of(export.segmentation)
-        pieces: list[Piece] = []
-        for chapter in export.chapters:
-            start, end = map(clock.edit_frame, (chapter.start_frame, chapter.end_frame))
+        result = export.segmentation
+        clock = EditorClock.of(FrameClock.of(result))
+        clips: list[SceneClip] = []
+        for scene in export.scenes:
+            frames = export.frames_of(scene)
+            start, end = clock.frame(frames.start), clock.frame(frames.stop)
             if start < end:  # a film of variable rate may have a shot within one editor's frame
-                pieces.append(Piece(len(pieces) + 1, chapter.title, start, end))
-        return cls(export.segmentation.source, clock, _sound(export.segmentation), pieces)
+                clips.append(SceneClip(len(clips) + 1, scene.title, start, end))
+        return cls(result.source, clock, _sound_tracks(result), clips)
 
     @property
     def name(self) -> str:
-        return one_line(self.source.stem)
+        return one_line(self.film.stem)
 
     @property
     def url(self) -> str:
-        return self.source.absolute().as_uri()
-
-    @property
-    def length(self) -> int:
-        return self.clock.edit_frame(self.clock.frame_count)
+        return self.film.absolute().as_uri()
 
     @property
     def channels(self) -> int:
         return sum(track.channels for track in self.sound)
 
 
-def _sound(segmentation: Segmentation) -> tuple[SoundTrack, ...]:
+def _sound_tracks(result: Segmentation) -> tuple[SoundTrack, ...]:
     """Ask the film itself when its result does not say."""
-    if segmentation.video.sound is not None:
-        return segmentation.video.sound
+    if result.video.sound is not None:
+        return result.video.sound
     from scenecol.media.container import open_container
     from scenecol.media.film import sound_tracks
 
     try:
-        with open_container(segmentation.source) as container:
+        with open_container(result.source) as container:
             return sound_tracks(container)
     except FilmError:
-        was_heard = segmentation.loudness is not None
+        had_sound = result.loudness is not None
         log.warning(
-            f"{segmentation.source}: cannot be opened to list its sound tracks, so the timeline "
-            f"has {'stereo' if was_heard else 'no'} sound. Put the film back there to be sure."
+            f"{result.source}: cannot be opened to list its sound tracks, so the timeline "
+            f"has {'stereo' if had_sound else 'no'} sound. Put the film back there to be sure."
         )
-        return (USUAL_SOUND,) if was_heard else ()
+        return (STEREO,) if had_sound else ()

@@ -22,6 +22,7 @@ from scenecol.media.quality import sharpness, small_grey
 from scenecol.support.templates import render_template
 from scenecol.support.text import one_line
 from scenecol.timeline.records import to_record
+from scenecol.timeline.segmentation import Segmentation
 from scenecol.timeline.selection import Selection
 from scenecol.timeline.values import Shot
 
@@ -31,59 +32,75 @@ Thumbnail = dict[str, str | float]
 
 THUMBNAIL_SIZE = 256, 144
 THUMBNAIL_QUALITY = 60
+# The browser keeps unsaved edits under a key of this many digits, taken from the result's hash.
+KEY_DIGITS = 16
 
 
 def render(export: Export) -> str:
-    segmentation = export.segmentation
-    record = to_record(segmentation)
-    # Cuts are taken from the strongest down, so a higher threshold only drops some of these.
-    at_zero = segmentation.select(Selection(threshold=0)).scenes if segmentation.scores else ()
+    result = export.segmentation
+    record = to_record(result)
     data = {
         "record": record,
-        "key": hashlib.sha256(json.dumps(record).encode()).hexdigest()[:16],
-        "name": one_line(segmentation.source.stem),
-        "film": _address(segmentation.source, export.destination),
-        "candidates": [scene.first_shot for scene in at_zero[1:]],
+        "key": hashlib.sha256(json.dumps(record).encode()).hexdigest()[:KEY_DIGITS],
+        "name": one_line(result.source.stem),
+        "film": _film_url(result.source, export.destination),
+        "candidates": _candidate_shots(result),
         "thumbnails": _thumbnails(export),
     }
-    title = one_line(segmentation.source.name)
+    title = one_line(result.source.name)
     return render_template("formats/review/review.html", data=data, title=title)
 
 
-def _address(film: Path, page: Path | None) -> str:
-    """Relative, so that the page and the film can move together."""
+def _film_url(film: Path, page: Path | None) -> str:
+    """Relative where possible, so that the page and the film can move together."""
     if page is None or page.absolute().anchor != film.absolute().anchor:
         return film.absolute().as_uri()
     relative = Path(os.path.relpath(film.resolve(), page.resolve().parent)).as_posix()
     return f"./{quote(os.fsencode(relative))}"
 
 
+def _candidate_shots(result: Segmentation) -> list[int]:
+    """The shots that start a new scene at a threshold of 0.
+
+    Cuts are taken from the strongest down, so a higher threshold only drops some of these.
+    """
+    if not result.scores:
+        return []
+    scenes = result.select(Selection(threshold=0)).scenes
+    return [scene.first_shot for scene in scenes[1:]]
+
+
 def _thumbnails(export: Export) -> list[Thumbnail]:
+    """One for each shot, or none if the film cannot be read."""
     if export.thumbnails:
         return [_thumbnail(Image.open(io.BytesIO(jpeg))) for jpeg in export.thumbnails()]
+    by_frame = {}
     try:
         film = Film.open(export.segmentation.source)
-        frames, made = _cheap_frames(film, export.segmentation.shots), {}
+        frames = _thumbnail_frames(film, export.segmentation.shots)
         with progress.task("Thumbnails", len(frames)) as advance:
-            for number, picture in pictures_at(film, frames, THUMBNAIL_SIZE[1]):
-                made[number] = _thumbnail(picture)
+            for frame, picture in pictures_at(film, frames, THUMBNAIL_SIZE[1]):
+                by_frame[frame] = _thumbnail(picture)
                 advance(1)
     except FilmError as error:
         log.warning(f"{error} The review page has no pictures.")
         return []
-    return [made[frame] for frame in frames]
+    return [by_frame[frame] for frame in frames]
 
 
-def _cheap_frames(film: Film, shots: Sequence[Shot]) -> list[int]:
-    """Each shot's middle, or a keyframe of the shot, which costs only itself to decode.
+def _thumbnail_frames(film: Film, shots: Sequence[Shot]) -> list[int]:
+    """A sync frame of each shot, which costs only itself to decode, or else the shot's middle.
 
-    The opening quarter counts only after a hard cut, since it may otherwise still be fading in.
+    A shot's last quarter may be fading out, and so is avoided. So is its first quarter, unless the
+    shot opens on a hard cut.
     """
-    first, stop = np.array([(shot.start_frame, shot.end_frame) for shot in shots]).T
-    is_cut = [bool(shot.transition and shot.transition.kind == "cut") for shot in shots]
-    earliest, latest = np.where(is_cut, first, (3 * first + stop) // 4), (first + 3 * stop) // 4
-    keyframes = film.sync_frame_before(latest)
-    frames = np.where(keyframes >= earliest, keyframes, (first + stop) // 2)
+    starts = np.array([shot.start_frame for shot in shots])
+    lengths = np.array([shot.end_frame - shot.start_frame for shot in shots])
+    opens_on_cut = [shot.transition is not None and shot.transition.kind == "cut" for shot in shots]
+    earliest = np.where(opens_on_cut, starts, starts + lengths // 4)
+    latest = starts + 3 * lengths // 4
+    sync_frames = film.sync_frame_before(latest)
+    frames = np.where(sync_frames >= earliest, sync_frames, starts + lengths // 2)
     return frames.clip(max=film.frame_count - 1).tolist()
 
 

@@ -59,7 +59,7 @@ def test_a_result_with_impossible_sound_is_refused(channels):
 
 
 def test_a_released_result_gets_the_sound_of_its_film(film, tmp_path, caplog):
-    record = json.loads((Path(__file__).parents[1] / "fixtures/result-v1.json").read_text())
+    record = json.loads((Path(__file__).parents[2] / "fixtures/result-v1.json").read_text())
     result = records.from_record(record, "")
     assert result.video.sound is None
     assert 'audioChannels="1" audioRate="32000"' in fcpxml.render(

@@ -53,7 +53,7 @@ def test_our_timelines_give_each_scene_once(format, cuts, rate, timecode, channe
 
 @pytest.mark.parametrize("format", ["edl", "otio", "fcpxml"])
 def test_timelines_that_version_1_wrote_are_read(format, read):
-    text = (Path(__file__).parents[1] / f"fixtures/timelines-v1/film.{format}").read_text()
+    text = (Path(__file__).parents[2] / f"fixtures/timelines-v1/film.{format}").read_text()
     assert read(text, FrameClock.of(shots_at((), frames=4500, timecode="10:00:00:00"))) == CHAPTERS
 
 
@@ -155,6 +155,11 @@ def test_markers_that_are_no_chapters_are_named_as_left_out(read, caplog):
     assert "'Outtake' (line 2) is left out" in caplog.text
 
 
+def test_a_plain_marker_is_left_out_though_a_chapter_has_its_line_and_title(read):
+    clip = clip_with(f'{marked()}<marker start="9s" value="Storm"/>')
+    assert read(fcpxml(clip)) == CHAPTERS
+
+
 def test_a_bundle_with_a_clip_from_the_browser(tmp_path):
     (tmp_path / "film.fcpxmld").mkdir()
     (tmp_path / "film.fcpxmld/Info.fcpxml").write_text(
@@ -217,6 +222,28 @@ def test_otio_markers_on_the_timeline_a_track_and_a_nested_clip(read):
     assert clip.transformed_time(span(400).start_time, timeline.tracks).to_seconds() == 120
     assert read(otio.adapters.write_to_string(timeline)) == CHAPTERS
     assert read(schema.SerializableCollection(children=[timeline]).to_json_string()) == CHAPTERS
+
+
+def test_a_marker_in_a_nested_otio_timeline_at_another_speed_is_refused(read):
+    clip = schema.Clip("a", schema.ExternalReference("a.mov", span(0, 900)), span(0, 360))
+    clip.markers.append(schema.Marker("Storm", span(120)))
+    nested = schema.Stack(children=[schema.Track(children=[clip])], source_range=span(0, 180))
+    nested.effects.append(schema.LinearTimeWarp(time_scalar=2))
+    timeline = schema.Timeline("Edit", [schema.Track(children=[nested])])
+    with pytest.raises(FormatError, match="this marker is in a clip whose speed is changed"):
+        read(timeline.to_json_string())
+
+
+def test_a_nested_premiere_sequence_at_another_speed_is_one_clip_and_takes_no_marker(read):
+    def slowed(markers):
+        clips = f"<video><track>{clipitem(0, 900, 0)}{clipitem(900, 2250, 0)}</track></video>"
+        rate = "<rate><timebase>25</timebase></rate>"
+        nested = f'<sequence id="n">{rate}<media>{clips}</media>{markers}</sequence>'
+        return xmeml(f"<video><track>{clipitem(0, 4500, 0, nested + SPEED)}</track></video>")
+
+    assert read(slowed("")) == [(0, "")]
+    with pytest.raises(FormatError, match="this marker is in a clip whose speed is changed"):
+        read(slowed(marker(1500, "Storm")))
 
 
 def clip_with(inside, attributes='duration="180s"'):
