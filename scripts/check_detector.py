@@ -8,7 +8,7 @@ import argparse
 from pathlib import Path
 
 from compare_detectors import HEADING, row
-from edits import labelled_videos, load_takes, model_labels, write_edit
+from edits import labelled_videos, load_takes, model_transitions, write_edit
 
 from scenecol import detect_shots
 from scenecol.media.film import Film
@@ -16,15 +16,17 @@ from scenecol.shots.scoring import Tally, match
 
 
 def agreement(video: Path, detector: str) -> Tally:
-    """The labels lack many gradual transitions, so one that we alone find is no false alarm."""
-    labels, found = model_labels(video), detect_shots(video, detector, cache=False).transitions
-    pairs = match(labels, found)
-    missed = [t for index, t in enumerate(labels) if index not in {true for true, _ in pairs}]
-    extra = [t for index, t in enumerate(found) if index not in {ours for _, ours in pairs}]
+    """The model's list lacks many gradual transitions, so one that only we find is no error."""
+    listed = model_transitions(video)
+    found = detect_shots(video, detector, cache=False).transitions
+    pairs = match(listed, found)
+    missed = [t for index, t in enumerate(listed) if index not in pairs]
+    extra = [t for index, t in enumerate(found) if index not in pairs.values()]
     for side, transitions in (("labels", missed), ("detector", extra)):
         spans = (f"{t.kind} {t.start_frame}-{t.end_frame}" for t in transitions)
         print(f"{video.stem}, {side} alone: {', '.join(spans) or 'none'}")
-    return Tally(len(pairs), len(missed), sum(t.kind == "cut" for t in extra))
+    false_cuts = sum(t.kind == "cut" for t in extra)
+    return Tally(hits=len(pairs), misses=len(missed), false_alarms=false_cuts)
 
 
 def main() -> None:
@@ -41,10 +43,12 @@ def main() -> None:
 
     total = sum((agreement(video, arguments.detectors[0]) for video in videos), Tally())
     print(f"Agreement on real videos: F1 {100 * total.f1:.1f}, {total}\n")
-    takes, edits = load_takes(videos, work), []
+    takes = load_takes(videos, work)
+    edits = []
     for seed in range(arguments.seed, arguments.seed + arguments.edits):
-        truth = write_edit(takes, seed, 60, work / f"{seed}.mkv")
-        edits.append((Film.open(work / f"{seed}.mkv"), truth))
+        path = work / f"{seed}.mkv"
+        truth = write_edit(takes, seed, seconds=60, path=path)
+        edits.append((Film.open(path), truth))
     print(HEADING)
     for name in arguments.detectors:
         print(row(name, edits), flush=True)

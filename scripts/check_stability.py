@@ -20,6 +20,11 @@ ENCODES = {
     "a keyframe each 250 frames, two thirds the size, Opus": f"{X264} -g 250 -sc_threshold 0 "
     "-vf scale=2*trunc(iw/3):-2 -c:a libopus -b:a 48k -compression_level 0",
 }
+HEADING = (
+    "| Encode | Full decoding's cuts found by sparse | Scene starts kept "
+    "| Quick starts found by full | Full starts found by quick |\n"
+    "|---|--:|--:|--:|--:|"
+)
 
 
 class EveryFrame(Learned):
@@ -36,17 +41,18 @@ def cuts(result: Segmentation) -> np.ndarray:
 
 def kept(these: np.ndarray, among: np.ndarray) -> np.ndarray:
     """How many of `these` are among the others, and how many there are."""
-    return np.array([(np.abs(these[:, None] - among) < 1).any(axis=1).sum(), len(these)])
+    is_match = np.abs(these[:, None] - among) < 1
+    return np.array([is_match.any(axis=1).sum(), len(these)])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path)
     parser.add_argument("films", nargs="+", type=Path)
-    arguments, segmenter = parser.parse_args(), Segmenter()
+    arguments = parser.parse_args()
+    segmenter = Segmenter()
     arguments.work.mkdir(parents=True, exist_ok=True)
-    print("| Encode | Full decoding's cuts found by sparse | Scene starts kept ", end="")
-    print("| Quick starts found by full | Full starts found by quick |\n|---|--:|--:|--:|--:|")
+    print(HEADING)
     for number, (name, options) in enumerate(ENCODES.items()):
         totals = np.zeros((4, 2), int)
         for film in arguments.films:
@@ -54,7 +60,8 @@ def main() -> None:
             if options and not copy.exists():
                 command = ["ffmpeg", "-nostdin", "-v", "error", "-i", film, *options.split(), copy]
                 subprocess.run(command, check=True)
-            full, quick = segmenter.segment(copy), segmenter.segment(copy, quick=True)
+            full = segmenter.segment(copy)
+            quick = segmenter.segment(copy, quick=True)
             totals += [
                 kept(cuts(detect_shots(copy, EveryFrame())), cuts(full)),
                 kept(starts(segmenter.segment(film)), starts(full)),

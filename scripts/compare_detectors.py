@@ -10,6 +10,7 @@ import argparse
 import os
 import resource
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
@@ -75,17 +76,22 @@ def cpu_seconds() -> float:
     return sum(use.ru_utime + use.ru_stime for use in uses)
 
 
-def row(name: str, labelled: Sequence[tuple[Film, list[Transition]]]) -> str:
+def row(name: str, films: Sequence[tuple[Film, list[Transition]]]) -> str:
+    """The table's row for one detector, on films whose true transitions are given."""
     find = PEERS[name]() if name in PEERS else ours(name)
+    pooled: dict[str, Tally] = defaultdict(Tally)
     started = cpu_seconds()
-    scores = [score(truth, find(film.path)) for film, truth in labelled]
-    cost = 60 * (cpu_seconds() - started) / sum(film.times[-1] for film, _ in labelled)
-    whole, cuts, gradual = (
-        sum((tallies[kind] for tallies in scores), Tally()) for kind in ("all", "cuts", "gradual")
-    )
+    for film, truth in films:
+        for group, tally in score(truth, find(film.path)).items():
+            pooled[group] += tally
+    minutes = sum(film.times[-1] for film, _ in films) / 60
+    cost = (cpu_seconds() - started) / minutes
+
+    whole = pooled["all"]
     print(f"{name}: {whole}", file=sys.stderr)
-    shares = whole.f1, whole.precision, whole.recall, cuts.f1, gradual.f1
-    return f"| `{name}` | {' | '.join(f'{100 * share:.1f}' for share in shares)} | {cost:.2f} |"
+    shares = whole.f1, whole.precision, whole.recall, pooled["cuts"].f1, pooled["gradual"].f1
+    percentages = " | ".join(f"{100 * share:.1f}" for share in shares)
+    return f"| `{name}` | {percentages} | {cost:.2f} |"
 
 
 def main() -> None:
@@ -95,15 +101,13 @@ def main() -> None:
     arguments = parser.parse_args()
     if len(arguments.paths) % 2:
         parser.error("follow each film with its shot list")
-    labelled = [
-        (film, read_transitions(truth, film.clock))
-        for film, truth in zip(
-            map(Film.open, arguments.paths[::2]), arguments.paths[1::2], strict=True
-        )
-    ]
+    films = []
+    for path, shot_list in zip(arguments.paths[::2], arguments.paths[1::2], strict=True):
+        film = Film.open(path)
+        films.append((film, read_transitions(shot_list, film.clock)))
     print(HEADING)
     for name in arguments.detectors:
-        print(row(name, labelled), flush=True)
+        print(row(name, films), flush=True)
 
 
 if __name__ == "__main__":

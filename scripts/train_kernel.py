@@ -21,8 +21,8 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=WEIGHTS["kernel"])
     arguments = parser.parse_args()
     real, synthetic = corpus(arguments.footage, arguments.work)
-    labelled = [(example.samples, example.truth) for example in real + synthetic]
-    arguments.out.write_bytes(fit(labelled, Settings()))
+    films = [(example.samples, example.truth) for example in real + synthetic]
+    arguments.out.write_bytes(fit(films, Settings()))
 
 
 if __name__ == "__main__":

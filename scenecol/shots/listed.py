@@ -12,9 +12,12 @@ from scenecol.timeline.values import Transition
 
 @dataclass(frozen=True)
 class Listed:
+    """Reports the given transitions. The film is still decoded, for its keyframes."""
+
     transitions: list[Transition]
     density: ClassVar[Density] = "sparse"
+    # The default detector's size. Thumbnails decide when a still is taken, so both get the same.
     size: ClassVar[tuple[int, int]] = (48, 32)
 
     def detect(self, reel: Reel) -> Detection:
-        return Detection(self.transitions, np.zeros(0, int), np.zeros(0))
+        return Detection(self.transitions, frames=np.zeros(0, int), signal=np.zeros(0))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
@@ -11,21 +12,31 @@ from scenecol.support import files
 from scenecol.timeline.values import Transition
 
 COLOURS = {"cut": "#d55e00", "dissolve": "#0072b2", "fade": "#009e73", "wipe": "#cc79a7"}
+OPACITY = 0.35
+# The chart grows wider with the film, within limits.
+SAMPLES_PER_INCH = 150
+MIN_WIDTH_INCHES, MAX_WIDTH_INCHES = 12, 100
+HEIGHT_INCHES = 3.5
 
 
 def draw(detection: Detection, truth: Sequence[Transition], title: str, path: Path) -> None:
-    inches = min(max(12, len(detection.frames) / 150), 100)
-    figure = Figure((inches, 3.5), layout="constrained")
+    """Write a chart, in the format that the suffix names. Arrows on top mark the `truth`."""
+    width_inches = len(detection.frames) / SAMPLES_PER_INCH
+    width_inches = min(max(MIN_WIDTH_INCHES, width_inches), MAX_WIDTH_INCHES)
+    figure = Figure((width_inches, HEIGHT_INCHES), layout="constrained")
     axes = figure.add_subplot(xlabel="frame", ylabel="signal", xmargin=0)
     axes.set_title(title, parse_math=False)
     for found in detection.transitions:
-        axes.axvspan(found.start_frame, found.end_frame, color=COLOURS[found.kind], alpha=0.35)
+        axes.axvspan(found.start_frame, found.end_frame, color=COLOURS[found.kind], alpha=OPACITY)
     axes.plot(detection.frames, detection.signal, color="black", linewidth=0.7)
-    legend = [Patch(color=colour, alpha=0.35, label=kind) for kind, colour in COLOURS.items()]
-    middles = [true.middle_frame for true in truth]
-    marks = axes.plot(
-        middles, [1] * len(truth), "kv", transform=axes.get_xaxis_transform(), label="true"
-    )
-    figure.legend(handles=[*legend, *marks[: len(truth)]], loc="outside right upper")
+
+    legend: list[Artist] = [
+        Patch(color=colour, alpha=OPACITY, label=kind) for kind, colour in COLOURS.items()
+    ]
+    if truth:
+        middles = [true.middle_frame for true in truth]
+        top = [1] * len(truth)  # With this transform, heights run from 0 to 1.
+        legend += axes.plot(middles, top, "kv", transform=axes.get_xaxis_transform(), label="true")
+    figure.legend(handles=legend, loc="outside right upper")
     with files.atomic(path) as partial:
         figure.savefig(partial)

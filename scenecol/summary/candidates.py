@@ -13,7 +13,7 @@ from scenecol import progress
 from scenecol.media import quality
 from scenecol.media.keyframes import bar_free_box, clean_frames
 from scenecol.media.reel import Reel
-from scenecol.shots.locate import BLANK_SPREAD
+from scenecol.shots.fades import MAX_BLANK_CONTRAST
 from scenecol.timeline.values import Shot
 
 MIN_SHARPNESS = 0.1
@@ -81,7 +81,7 @@ def _usable_stills(reel: Reel, shots: Sequence[Shot]) -> list[Candidate]:
             for frame in frames:
                 advance(1)
                 grey = quality.small_grey(reel.still(frame).crop(box))
-                if grey[quality.FOCUS].std() < BLANK_SPREAD:
+                if grey[quality.FOCUS].std() < MAX_BLANK_CONTRAST:
                     continue
                 sharpness = quality.sharpness(grey)
                 past_keyframe = frame - entries[entries.searchsorted(frame, "right") - 1]

@@ -7,7 +7,7 @@ from scenecol.formats.reading import read_transitions
 from scenecol.media.film import Film
 from scenecol.media.reel import Reel
 from scenecol.pipeline import find_shots
-from scenecol.shots.classic.base import Classic, review
+from scenecol.shots.classic.review import Classic, review
 from scenecol.shots.classic.samples import Samples
 from scenecol.shots.detector import DEFAULT_DETECTOR, DETECTORS, load_detector
 from scenecol.shots.scoring import Tally, score
@@ -36,12 +36,12 @@ def found_by(name, reel):
     return load_detector(name).detect(reel).transitions
 
 
-@pytest.fixture(scope="module")
-def mixed(tmp_path_factory):
-    pictures = shot(1, 376)
-    for seed, mix in enumerate(MIXES, 2):
-        new, count = shot(seed, 376), mix.end_frame - mix.start_frame
-        share = ((np.arange(376) - mix.start_frame + 1) / (count + 1)).clip(0, 1)
+def with_mixes(shots):
+    """Join four shots of equal length by MIXES."""
+    pictures, *later_shots = shots
+    for mix, new in zip(MIXES, later_shots, strict=True):
+        count = mix.end_frame - mix.start_frame
+        share = ((np.arange(len(new)) - mix.start_frame + 1) / (count + 1)).clip(0, 1)
         share = share[:, None, None, None]
         if mix.kind == "wipe":
             share = np.arange(WIDTH)[:, None] < share * WIDTH
@@ -49,7 +49,13 @@ def mixed(tmp_path_factory):
             pictures = pictures * (1 - 2 * share).clip(0) + new * (2 * share - 1).clip(0)
         else:
             pictures = pictures * (1 - share) + new * share
-    return scan(tmp_path_factory.mktemp("mixed") / "film.mkv", pictures)
+    return pictures
+
+
+@pytest.fixture(scope="module")
+def mixed(tmp_path_factory):
+    pans = (shot(seed, 376) for seed in range(1, 5))
+    return scan(tmp_path_factory.mktemp("mixed") / "film.mkv", with_mixes(pans))
 
 
 @pytest.fixture(scope="module", params=[12, 25, 60])
@@ -76,13 +82,30 @@ def test_cuts_are_exact_at_any_rate_and_in_the_dark(name, dark_and_barred):
     assert found_by(name, dark_and_barred) == [Transition.cut(s * rate + 1) for s in (2, 4, 6)]
 
 
+def assert_are_mixes(found, required):
+    """Each that was found is one of MIXES, none comes twice, and the required kinds are there."""
+    middles = {mix.kind: mix.middle_frame for mix in MIXES}
+    kinds = [transition.kind for transition in found]
+    assert len(kinds) == len(set(kinds))
+    assert set(required) <= set(kinds) <= set(middles)
+    for transition in found:
+        assert abs(transition.middle_frame - middles[transition.kind]) <= 4
+
+
 @every_method
 def test_each_gradual_transition_is_found_once_with_its_kind(name, mixed):
-    # This pan moves edges as fast as a dissolve or a wipe does.
-    found, expected = found_by(name, mixed), MIXES[1:2] if name == "edge" else MIXES
-    assert [t.kind for t in found] == [t.kind for t in expected]
-    for true, transition in zip(expected, found, strict=True):
-        assert abs(transition.middle_frame - true.middle_frame) <= 4
+    # This scenery is so full of edges that two shots share many by chance, and `edge` may miss.
+    required = ["fade"] if name == "edge" else ["dissolve", "fade", "wipe"]
+    assert_are_mixes(found_by(name, mixed), required)
+
+
+def test_edge_finds_a_dissolve_and_a_wipe_where_edges_are_fewer(tmp_path):
+    def close_up(seed):
+        wide = pan(seed, 376, 2 * WIDTH, 2 * HEIGHT)
+        return np.float32([picture[:HEIGHT, :WIDTH] for picture in wide])
+
+    reel = scan(tmp_path / "film.mkv", with_mixes(map(close_up, range(1, 5))))
+    assert_are_mixes(found_by("edge", reel), ["dissolve", "wipe"])
 
 
 @every_method

@@ -78,8 +78,8 @@ def test_flashes_captions_fast_pans_and_repeated_frames_are_no_cuts(tmp_path):
     take = shot(6, 1200)
     take[40:42] += 120
     take[80:130, 70:84, 20:140] = 255
-    held = take[150:250:4].repeat(4, axis=0)
-    assert transitions(tmp_path, take[:150], held, take[250::12]) == []
+    repeated = take[150:250:4].repeat(4, axis=0)
+    assert transitions(tmp_path, take[:150], repeated, take[250::12]) == []
 
 
 def test_a_slow_fade_with_a_long_pause_is_one_transition(tmp_path):
@@ -101,7 +101,7 @@ class EveryFrame(learned.Learned):
 
 
 @pytest.mark.parametrize("frames", ["bframes=3", "bframes=8:b-adapt=0", "bframes=3:b-pyramid=none"])
-def test_sparse_decoding_is_exact_where_no_keyframe_marks_a_cut(tmp_path, frames):
+def test_sparse_decoding_is_exact_where_no_sync_frame_marks_a_cut(tmp_path, frames):
     lengths = np.random.default_rng(0).integers(9, 40, 25)
     options = {"x264-params": f"scenecut=0:keyint=120:{frames}"}
     path = film_of_shots(tmp_path / "a.mkv", lengths, sound=False, options=options)
@@ -119,7 +119,9 @@ def test_the_result_does_not_depend_on_threads_or_blocks(film, monkeypatch):
     expected = signal()
     monkeypatch.setenv("SCENECOL_THREADS", "5")
     monkeypatch.setattr(learned, "NETWORK_BLOCK", 50)
-    assert signal() == pytest.approx(expected, abs=0.02)
+    monkeypatch.setattr(learned, "FEATURE_BLOCK", 20)
+    # Most of the signal is near 0, where only a relative tolerance shows a difference.
+    assert signal() == pytest.approx(expected, rel=0.02)
 
 
 def test_the_numpy_network_is_the_trained_one(monkeypatch):

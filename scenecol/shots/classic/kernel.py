@@ -1,4 +1,8 @@
-"""FXPAL's method: each gap is classed by the labelled gaps whose similarities are most like its."""
+"""The `kernel` detector, FXPAL's method: the known gaps that are most like a gap vote on it.
+
+Its weights are a set of example gaps, each with its features and its class. The name comes from
+the kernels in `kernel_features`.
+"""
 
 import json
 import math
@@ -12,9 +16,9 @@ from safetensors.numpy import save
 from scipy import ndimage
 
 from scenecol.errors import ModelError, UsageError
-from scenecol.shots.classic.base import Classic, Span
-from scenecol.shots.classic.kernel_features import NEIGHBOURS, Settings, pair_distances, reduction
-from scenecol.shots.classic.samples import Samples, blocks
+from scenecol.shots.classic.kernel_features import VOTERS, Settings, describe_gaps, reduction
+from scenecol.shots.classic.review import Classic
+from scenecol.shots.classic.samples import Samples, Span, blocks
 from scenecol.shots.detector import WEIGHTS
 from scenecol.support import files
 from scenecol.support.arrays import true_runs
@@ -22,50 +26,72 @@ from scenecol.support.neighbours import nearest
 from scenecol.timeline.values import Transition
 
 FORMAT, VERSION = "scenecol.kernel", 1
+# The classes of a gap.
 NORMAL, CUT, GRADUAL = range(3)
-# The share of each class that is kept. The paper too drops nine in ten of the normal gaps.
-KEPT = np.array([0.1, 1, 0.2])
-SMOOTHING = 5
+# The share of each class that is kept as examples. The paper too drops nine normal gaps in ten.
+KEPT_SHARES = np.array([0.1, 1, 0.2])
+# The votes for a gradual transition are smoothed, and each run of them is widened at both ends.
+SMOOTHING_GAPS = 5
+WIDENING_GAPS = 2
 
 
 class Kernel(Classic):
+    """Votes twice on each gap: cut or not, and then among the rest, gradual or normal."""
+
     def __init__(self, weights: Path = WEIGHTS["kernel"]) -> None:
         try:
             with safe_open(weights, "numpy") as file:
                 record = json.loads(file.metadata()["record"])
-                stated = files.check_format(record, FORMAT, VERSION, weights)["settings"]
-                self.settings, self._classes = Settings(**stated), file.get_tensor("classes")
+                files.check_format(record, FORMAT, VERSION, weights)
+                self.settings = Settings(**record["settings"])
+                self._classes = file.get_tensor("classes")
                 self._examples = file.get_tensor("examples").astype(np.float32)
-                shape = 2 * math.comb(2 * self.settings.lag, 2), self._examples.shape[-1]
-                self._reduction = file.get_tensor("reduction").reshape(shape)  # Or it is a misfit.
+                # The reshaping fails unless the matrix fits the settings and the examples.
+                distance_count = 2 * math.comb(2 * self.settings.lag, 2)
+                shape = (distance_count, self._examples.shape[-1])
+                self._reduction = file.get_tensor("reduction").reshape(shape)
         except (SafetensorError, KeyError, TypeError, ValueError, UsageError) as error:
             raise ModelError(
                 f"{weights}: holds no kernel detector. Give a file from `scenecol fit-kernel`."
             ) from error
 
     def propose(self, samples: Samples) -> tuple[list[Span], np.ndarray]:
-        """Two votes: cut or not, and then among the rest, gradual or normal."""
-        features, kappa = describe(samples, self.settings.lag, self._reduction), self.settings.kappa
-        is_uncut = self._classes != CUT
-        cut = _votes(features, self._examples, ~is_uncut)
-        gradual = _votes(features, self._examples[is_uncut], self._classes[is_uncut] == GRADUAL)
+        features = describe_gaps(samples, self.settings.lag, self._reduction)
+        examples, classes = self._examples, self._classes
+        cut_votes = _votes(features, examples, classes == CUT)
+        no_cut = classes != CUT
+        gradual_votes = _votes(features, examples[no_cut], classes[no_cut] == GRADUAL)
 
-        is_cut = cut >= kappa
-        is_gradual = ndimage.median_filter(gradual, SMOOTHING) >= kappa
-        is_gradual = ndimage.binary_dilation(is_gradual, iterations=2) & ~is_cut
+        is_cut = cut_votes >= self.settings.kappa
+        is_gradual = ndimage.median_filter(gradual_votes, SMOOTHING_GAPS) >= self.settings.kappa
+        is_gradual = ndimage.binary_dilation(is_gradual, iterations=WIDENING_GAPS) & ~is_cut
         spans = [(first, stop) for first, stop in true_runs(is_cut) + true_runs(is_gradual)]
-        return spans, np.maximum(cut, gradual)
+        return spans, np.maximum(cut_votes, gradual_votes)
 
 
-def _votes(features: np.ndarray, examples: np.ndarray, is_positive: np.ndarray) -> np.ndarray:
-    found = (nearest(features[gaps], examples, NEIGHBOURS)[1] for gaps in blocks(len(features)))
-    return np.concatenate([is_positive[rows].sum(axis=1) for rows in found])
+def fit(films: Iterable[tuple[Samples, Sequence[Transition]]], settings: Settings) -> bytes:
+    """Return the content of a weights file, from films whose transitions are known."""
+    matrix = reduction(settings)
+    random = np.random.default_rng(0)
+    kept_features, kept_classes = [], []
+    for samples, transitions in films:
+        classes = classes_of(samples, transitions)
+        features = describe_gaps(samples, settings.lag, matrix)
+        is_kept = random.random(len(classes)) < KEPT_SHARES[classes]
+        kept_features.append(features[is_kept].astype(np.float16))
+        kept_classes.append(classes[is_kept])
 
-
-def describe(samples: Samples, lag: int, matrix: np.ndarray) -> np.ndarray:
-    """(gaps, dimensions)."""
-    parts = [pair_distances(samples, gaps, lag) @ matrix for gaps in blocks(len(samples) - 1)]
-    return np.concatenate([matrix[:0], *parts])
+    classes = np.concatenate(kept_classes)
+    cut_count = np.count_nonzero(classes == CUT)
+    normal_count = np.count_nonzero(classes == NORMAL)
+    if min(cut_count, normal_count) < VOTERS:
+        raise ModelError(
+            f"The lists give {cut_count} cuts and {normal_count} examples from within shots, "
+            f"and a vote takes {VOTERS} of each. Label more film."
+        )
+    record = {"format": FORMAT, "version": VERSION, "settings": asdict(settings)}
+    tensors = {"reduction": matrix, "examples": np.concatenate(kept_features), "classes": classes}
+    return save(tensors, {"record": json.dumps(record)})
 
 
 def classes_of(samples: Samples, transitions: Sequence[Transition]) -> np.ndarray:
@@ -77,22 +103,10 @@ def classes_of(samples: Samples, transitions: Sequence[Transition]) -> np.ndarra
     return classes
 
 
-def fit(labelled: Iterable[tuple[Samples, Sequence[Transition]]], settings: Settings) -> bytes:
-    """Return the content of a weights file: the films' labelled gaps."""
-    matrix, random = reduction(settings), np.random.default_rng(0)
-    examples, kept_classes = [], []
-    for samples, transitions in labelled:
-        classes = classes_of(samples, transitions)
-        is_kept = random.random(len(classes)) < KEPT[classes]
-        examples.append(describe(samples, settings.lag, matrix)[is_kept].astype(np.float16))
-        kept_classes.append(classes[is_kept])
-    classes = np.concatenate(kept_classes)
-    normal, cuts, _ = np.bincount(classes, minlength=3)
-    if min(normal, cuts) < NEIGHBOURS:
-        raise ModelError(
-            f"The lists give {cuts} cuts and {normal} examples from within shots, and a vote takes "
-            f"{NEIGHBOURS} of each. Label more film."
-        )
-    record = {"format": FORMAT, "version": VERSION, "settings": asdict(settings)}
-    tensors = {"reduction": matrix, "examples": np.concatenate(examples), "classes": classes}
-    return save(tensors, {"record": json.dumps(record)})
+def _votes(features: np.ndarray, examples: np.ndarray, votes_yes: np.ndarray) -> np.ndarray:
+    """(gaps,): how many of each gap's VOTERS nearest examples vote yes."""
+    counts = []
+    for gaps in blocks(len(features)):
+        _, voters = nearest(features[gaps], examples, VOTERS)
+        counts.append(votes_yes[voters].sum(axis=1))
+    return np.concatenate(counts)

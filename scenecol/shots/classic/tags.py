@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 
 import numpy as np
 
 from scenecol import progress
 from scenecol.models.devices import map_batches
 from scenecol.models.tagger import BATCH, Tagger
-from scenecol.shots.classic.base import Span
-from scenecol.shots.classic.samples import Samples
-from scenecol.shots.classic.segments import Luma, Segmented, between
+from scenecol.shots.classic.candidate_segments import Luma, SegmentSearch, between_cuts
+from scenecol.shots.classic.samples import Samples, Span
 from scenecol.shots.classic.thresholds import peaks
 
 TAG_COUNT = 5
@@ -18,7 +18,7 @@ PICTURE_SIZE = (224, 128)
 
 
 @dataclass(frozen=True)
-class Tags(Segmented):
+class Tags(SegmentSearch):
     """A cut is a peak of the distance from sample to sample; see `peaks` for its two constants.
 
     The rest of a candidate is a gradual transition if its ends are `apart`. Either is dropped if
@@ -35,40 +35,45 @@ class Tags(Segmented):
         _tagger()  # Missing weights are reported before the film is decoded.
 
     def examine(self, samples: Samples, candidates: list[Span]) -> list[Span]:
-        gaps = np.array([gap for candidate in candidates for gap in range(*candidate)], int)
+        gaps = np.fromiter(chain.from_iterable(range(*span) for span in candidates), int)
         steps = np.zeros(len(samples) - 1)
         steps[gaps] = samples.distances(Luma(), gaps, gaps + 1)
-        cuts, rest = [], []
+        cuts, stretches = [], []
         for start, end in candidates:
             found = peaks(steps[start:end], samples, self.cut_floor, self.cut_ratio)
             found = [(start + first, start + last) for first, last in found]
             cuts += found
-            rest += between((start, end), found)
-        apart = samples.distances(Luma(), *np.array(rest, int).reshape(-1, 2).T)
-        limits = dict.fromkeys(cuts, self.cut_shared) | {
-            span: self.gradual_shared for span, d in zip(rest, apart, strict=True) if d > self.apart
-        }
-        tags = tags_at(samples, sorted({end for span in limits for end in span}))
-        return [(a, b) for (a, b), most in limits.items() if len(tags[a] & tags[b]) <= most]
+            stretches += between_cuts((start, end), found)
+        mixes = samples.spans_apart(Luma(), stretches, self.apart)
+        tags = tags_at(samples, sorted(set(chain(*cuts, *mixes))))
+
+        def shared_tags(span: Span) -> int:
+            before, after = span
+            return len(tags[before] & tags[after])
+
+        cuts = [span for span in cuts if shared_tags(span) <= self.cut_shared]
+        mixes = [span for span in mixes if shared_tags(span) <= self.gradual_shared]
+        return cuts + mixes
 
 
 def tags_at(samples: Samples, indices: list[int]) -> dict[int, set[int]]:
-    """The classes that the network ranks first. A frame that is lost to damage has none."""
+    """For each sample, the classes that the network ranks first. A damaged frame has none."""
     reel, frames = samples.reel, samples.frames
     reel.fetch(frames[indices], stills=True)
-    tags: dict[int, set[int]] = {index: set() for index in indices}
-    seen = [index for index in indices if frames[index] in reel.stills]
-    batches = [seen[first : first + BATCH] for first in range(0, len(seen), BATCH)]
+    decoded = [index for index in indices if frames[index] in reel.stills]
+    batches = [decoded[first : first + BATCH] for first in range(0, len(decoded), BATCH)]
     tagger = _tagger()
 
-    def rank(batch: list[int]) -> np.ndarray:
-        pictures = np.array([reel.still(frames[i]).resize(PICTURE_SIZE) for i in batch])
-        return tagger.probabilities(pictures).argsort()[:, -TAG_COUNT:]
+    def top_classes(batch: list[int]) -> list[list[int]]:
+        pictures = np.array([reel.still(frames[index]).resize(PICTURE_SIZE) for index in batch])
+        return tagger.probabilities(pictures).argsort()[:, -TAG_COUNT:].tolist()
 
-    with progress.task("Tagging", len(seen)) as advance:
-        for batch, ranked in zip(batches, map_batches(rank, batches, tagger.device), strict=True):
-            tags.update(zip(batch, map(set, ranked.tolist()), strict=True))
-            advance(len(batch))
+    tags: dict[int, set[int]] = {index: set() for index in indices}
+    with progress.task("Tagging", len(decoded)) as advance:
+        classes = chain.from_iterable(map_batches(top_classes, batches, tagger.device))
+        for index, top in zip(decoded, classes, strict=True):
+            tags[index] = set(top)
+            advance(1)
     return tags
 
 

@@ -1,15 +1,17 @@
+"""Candidate segments, and the two detectors that examine them."""
+
 import numpy as np
 import pytest
 
 from scenecol.media.film import Film
 from scenecol.media.reel import Reel
+from scenecol.shots.classic.candidate_segments import SegmentSearch, between_cuts, bisect
 from scenecol.shots.classic.samples import Samples
-from scenecol.shots.classic.segments import Segmented, between, bisect
-from scenecol.shots.classic.svd import RANK, Svd, reduced
+from scenecol.shots.classic.svd import RANK, Svd, reduced_histograms
 from scenecol.shots.classic.tags import TAG_COUNT, Tags, tags_at
 
 
-class Candidates(Segmented):
+class Candidates(SegmentSearch):
     def examine(self, samples, candidates):
         return candidates
 
@@ -41,11 +43,11 @@ def test_the_threshold_follows_the_film(distances, expected):
 
 
 def test_cuts_part_a_candidate():
-    assert between((0, 40), [(2, 3), (20, 21)]) == [(3, 20), (21, 40)]
+    assert between_cuts((0, 40), [(2, 3), (20, 21)]) == [(3, 20), (21, 40)]
 
 
 def test_reduced_histograms_are_alike_only_within_a_shot(samples):
-    vectors = reduced(samples, 50, 70)
+    vectors = reduced_histograms(samples, 50, 70)
     assert vectors.shape == (21, RANK)
     assert vectors[0] @ vectors[9] > 0.9 > 0.6 > vectors[9] @ vectors[10]
 

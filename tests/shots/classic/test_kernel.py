@@ -12,9 +12,9 @@ from scenecol.shots.classic.kernel import CUT, GRADUAL, NORMAL, Kernel, classes_
 from scenecol.shots.classic.kernel_features import (
     CHOICES,
     Settings,
+    kernel_weights,
     pair_distances,
     reduction,
-    weights,
 )
 from scenecol.shots.classic.samples import Samples
 from scenecol.shots.detector import WEIGHTS
@@ -50,13 +50,13 @@ def unseen(film):
     ("kernel", "pairs"), [("ss", 9), ("dcs", 5), ("row", 9), ("cs", 25), ("fs", 45)]
 )
 def test_each_kernel_weighs_its_own_pairs(kernel, pairs):
-    assert np.count_nonzero(weights(kernel, 5, 5)) == pairs
+    assert np.count_nonzero(kernel_weights(kernel, 5, 5)) == pairs
     assert reduction(Settings(kernel, lag=5, dimensions=380)).shape == (90, 2 * pairs)
     assert reduction(Settings(kernel, "kernel", lag=5)).shape == (90, 8)
 
 
 def test_only_the_full_kernel_counts_change_within_a_shot_against_a_boundary():
-    assert [name for name in CHOICES["kernel"] if weights(name, 5, 5).min() < 0] == ["fs"]
+    assert [name for name in CHOICES["kernel"] if kernel_weights(name, 5, 5).min() < 0] == ["fs"]
 
 
 def test_the_papers_380_features_are_projected():
