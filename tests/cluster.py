@@ -35,7 +35,9 @@ def loopback_cluster(nodes=2, gpus=0):
         environment |= {"HOME": home, "RAY_TMPDIR": home, "PYTHONPATH": str(ROOT)}
         command = [sys.executable, "-m", "tests.cluster", str(nodes), str(gpus)]
         pipe = subprocess.PIPE
-        with subprocess.Popen(command, env=environment, stdin=pipe, stdout=pipe, text=True) as host:
+        with subprocess.Popen(
+            command, env=environment, stdin=pipe, stdout=pipe, text=True, cwd=home
+        ) as host:
             address = host.stdout.readline().strip()
             assert address.startswith("127.0.0.1:"), "Ray did not start"
             yield address, environment

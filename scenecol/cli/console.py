@@ -22,19 +22,20 @@ from scenecol.support.threads import tune_interpreter
 if TYPE_CHECKING:
     from rich.progress import Progress
 
+FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
 log = logging.getLogger("scenecol")
 
 
 class OneLineHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        label = f"{record.levelname.lower()}: " if record.levelno > logging.INFO else ""
+        prefix = f"{record.levelname.lower()}: " if record.levelno > logging.INFO else ""
         # `sys.stderr` is looked up now, because a live progress bar stands in for it.
-        print(label + printable(record.getMessage()), file=sys.stderr)
+        print(prefix + printable(record.getMessage()), file=sys.stderr)
 
 
 def printable(text: str) -> str:
     """Spell out line breaks and terminal controls, which file names and titles may hold."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
 @cache
@@ -86,7 +87,7 @@ def _fail(message: str, status: int) -> NoReturn:
     sys.exit(status)
 
 
-def expanded(words: Sequence[str]) -> list[str]:
+def expand_wildcards(words: Sequence[str]) -> list[str]:
     """Expand `~`, `*` and `?`, which Windows' shells leave to the program.
 
     Click would also expand the pattern of --exclude, and read `Film [1].mkv` as `Film 1.mkv`.
@@ -115,7 +116,7 @@ def run(command: click.Command) -> None:
     try:
         with progress.listening(_progress_bar):
             status = command.main(
-                expanded(sys.argv[1:]) if sys.platform == "win32" else None,
+                expand_wildcards(sys.argv[1:]) if sys.platform == "win32" else None,
                 standalone_mode=False,
                 help_option_names=["-h", "--help"],
             )
@@ -124,12 +125,13 @@ def run(command: click.Command) -> None:
         sys.exit(error.exit_code)
     except click.Abort:
         log.error("Interrupted.")
-        os._exit(130)  # All is cleaned up by now; a download in the background is not waited for.
+        # All is cleaned up by now. A download in the background is not waited for.
+        os._exit(INTERRUPTED)
     except ScenecolError as error:
-        _fail(str(error), 2 if isinstance(error, UsageError) else 1)
+        _fail(str(error), WRONG_USAGE if isinstance(error, UsageError) else FAILED)
     except OSError as error:
-        _fail(f"{error.filename or 'scenecol'}: {error.strerror or error}.", 1)
+        _fail(f"{error.filename or 'scenecol'}: {error.strerror or error}.", FAILED)
     except MemoryError:
-        _fail("Out of memory. Close other programs, or work on fewer films at once.", 1)
-    gc.freeze()
+        _fail("Out of memory. Close other programs, or work on fewer films at once.", FAILED)
+    gc.freeze()  # Collecting torch's objects at exit would only delay it.
     sys.exit(status if isinstance(status, int) else 0)

@@ -14,6 +14,7 @@ from scenecol.cli.options import (
     quiet_option,
     worker_options,
 )
+from scenecol.timeline.timecode import short_time
 
 library_option = click.option(
     "--library", required=True, type=Path, metavar="DIR", help="The library's folder."
@@ -123,24 +124,30 @@ def info(library: Path, as_json: bool) -> None:
     from scenecol.formats.table import aligned
     from scenecol.library.overview import overview
     from scenecol.library.store import Library
-    from scenecol.timeline.timecode import short_time
 
-    held = overview(Library(library))
+    summary = overview(Library(library))
     if as_json:
-        click.echo(json.dumps(held, indent=1))
+        click.echo(json.dumps(summary, indent=1))
         return
-    titles, rows = ["Film", "Shots", "Length", "Boundaries", "Modalities", "Splits"], []
-    for film in held["films"]:
-        marked = "unlabelled" if film["boundaries"] is None else str(film["boundaries"])
-        cells = [film["name"], str(film["shots"]), short_time(film["duration"])]
-        cells += [marked + " (partial)" * film["partial"]]
-        cells += [", ".join(film["modalities"]), ", ".join(film["splits"])]
-        rows.append(dict(zip(titles, map(printable, cells), strict=True)))
+    rows = [_film_row(film) for film in summary["films"]]
     if rows:
         click.echo(aligned(rows, left={"Film", "Modalities", "Splits"}))
     click.echo(
-        f"{len(held['films'])} films, {held['labelled']} labelled; "
-        f"{held['shots']} shots; {short_time(held['duration'])}"
+        f"{len(rows)} films, {summary['labelled']} labelled; "
+        f"{summary['shots']} shots; {short_time(summary['duration'])}"
     )
-    for split, counts in held["splits"].items():
+    for split, counts in summary["splits"].items():
         click.echo(printable(f"Split {split}: {counts['found']} of its {counts['listed']} films"))
+
+
+def _film_row(film: dict[str, Any]) -> dict[str, str]:
+    boundaries = "unlabelled" if film["boundaries"] is None else str(film["boundaries"])
+    row = {
+        "Film": film["name"],
+        "Shots": str(film["shots"]),
+        "Length": short_time(film["duration"]),
+        "Boundaries": f"{boundaries} (partial)" if film["partial"] else boundaries,
+        "Modalities": ", ".join(film["modalities"]),
+        "Splits": ", ".join(film["splits"]),
+    }
+    return {heading: printable(cell) for heading, cell in row.items()}

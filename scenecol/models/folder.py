@@ -2,7 +2,6 @@
 
 import hashlib
 import sys
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -10,13 +9,13 @@ from typing import Any
 from scenecol.errors import FormatError, ModelError
 from scenecol.models.code import code_digest
 from scenecol.support.files import read_record
-from scenecol.support.fingerprints import fingerprint, sampled_fingerprint
+from scenecol.support.fingerprints import DIGITS, fingerprint, sampled_fingerprint
 
 FORMAT = "scenecol.model"
 VERSION = 1
 DESCRIPTION = "model.json"
 WEIGHTS = "weights.safetensors"
-DEFAULT_MODEL = Path(__file__).parent.parent / "assets" / "model"
+DEFAULT_MODEL = Path(__file__).parents[1] / "assets" / "model"
 
 
 def locate(folder: Path | str | None) -> Path:
@@ -37,26 +36,35 @@ def describe(folder: Path | str | None) -> dict[str, Any]:
 
 def model_hash(folder: Path | str | None) -> str:
     """Identify a whole model by its files, wherever they lie, and by the user's classes in it."""
-    return _hash(folder, fingerprint, *map(code_digest, _users_classes(folder)))
+    code_digests = [code_digest(kind) for kind in _users_classes(folder)]
+    return _hash([*map(fingerprint, _files(folder)), *code_digests])
 
 
 def sampled_model_hash(folder: Path | str | None) -> str:
-    """What release 0.1 knew a model by, as the runs that it began still do."""
-    return _hash(folder, sampled_fingerprint)
+    """What release 0.1 knew a model by, as the training runs that it began still do."""
+    return _hash([*map(sampled_fingerprint, _files(folder))])
 
 
-def _hash(folder: Path | str | None, of_file: Callable[[Path], str], *more: str) -> str:
-    parts = [of_file(locate(folder) / name) for name in (DESCRIPTION, WEIGHTS)]
-    return hashlib.sha256("".join([*parts, *more]).encode()).hexdigest()[:24]
+def _files(folder: Path | str | None) -> list[Path]:
+    return [locate(folder) / DESCRIPTION, locate(folder) / WEIGHTS]
+
+
+def _hash(digests: list[str]) -> str:
+    return hashlib.sha256("".join(digests).encode()).hexdigest()[:DIGITS]
 
 
 def _users_classes(folder: Path | str | None) -> list[type]:
-    """Whoever has defined an encoder or a head has imported its base class, and torch with it."""
-    encoders = getattr(sys.modules.get("scenecol.models.encoder"), "Encoder", None)
-    heads = getattr(sys.modules.get("scenecol.models.heads"), "Head", None)
     found = []
     with suppress(FormatError, KeyError, TypeError, AttributeError):  # Loading says what is wrong.
         record = describe(folder)
-        for base, parts in [(encoders, record["encoders"].values()), (heads, [record["head"]])]:
-            found += [base.kinds.get(part["kind"]) for part in parts] if base else []
+        encoder_classes = _imported_kinds("scenecol.models.encoder", "Encoder")
+        head_classes = _imported_kinds("scenecol.models.heads", "Head")
+        found += [encoder_classes.get(encoder["kind"]) for encoder in record["encoders"].values()]
+        found.append(head_classes.get(record["head"]["kind"]))
     return [kind for kind in found if kind and not kind.__module__.startswith("scenecol.")]
+
+
+def _imported_kinds(module: str, base: str) -> dict[str, type]:
+    """A base class's subclasses by kind. If nobody has imported it, no user has subclassed it."""
+    base_class = getattr(sys.modules.get(module), base, None)
+    return base_class.kinds if base_class else {}

@@ -1,4 +1,4 @@
-"""What shots show: ImageNet's tags, and their WordNet grandparents as labels (Tong et al. 2015)."""
+"""What shots show: ImageNet's tags, with a broader category for each (Tong et al. 2015)."""
 
 import difflib
 import io
@@ -26,46 +26,55 @@ TABLE = Path(__file__).parents[1] / "assets" / "wordnet" / "imagenet.tsv"
 STORED_AS = "imagenet-tags-1"
 GUESS = np.dtype([("class", np.int16), ("probability", np.float32), ("keyframe", np.int8)])
 MAX_TAGS = 5
+MAX_ASPECT_RATIO = 2
+MAX_SUGGESTIONS = 5
+EXAMPLE_TAGS = ["dog", "vehicle", "alp"]
 # On our footage, most tags below this are wrong.
 MIN_PROBABILITY = 0.4
 
 
-class Class(NamedTuple):
+class ImageNetClass(NamedTuple):
+    """`category` is the tag's grandparent in WordNet. It goes into a shot's `labels`."""
+
     tag: str
-    label: str
+    category: str
     other_terms: list[str]
 
 
 @cache
-def classes() -> list[Class]:
+def classes() -> list[ImageNetClass]:
     """ImageNet's 1,000, in the classifier's order."""
-    rows = (line.split("\t") for line in TABLE.read_text("utf-8").splitlines()[1:])
-    return [Class(tag, label, terms.split(";")) for _, tag, label, terms in rows]
+    _, *lines = TABLE.read_text("utf-8").splitlines()
+    rows = (line.split("\t") for line in lines)
+    return [ImageNetClass(tag, category, terms.split(";")) for _, tag, category, terms in rows]
 
 
 def classes_called(word: str) -> list[int]:
-    """The classes that have this tag, label, synonym or broader term, or its singular."""
-    terms, word = _classes_by_term(), _plain(word)
-    for form in (word, word.removesuffix("s"), word.removesuffix("es"), re.sub("ies$", "y", word)):
-        if form in terms:
-            return terms[form]
-    alike = [term for term in terms if word in term.split()][:5]
-    alike = alike or difflib.get_close_matches(word, terms) or ["dog", "vehicle", "alp"]
+    """The classes that have this tag, category, synonym or broader term, or its singular."""
+    classes_by_term = _classes_by_term()
+    word = _normalised(word)
+    singulars = word.removesuffix("s"), word.removesuffix("es"), re.sub("ies$", "y", word)
+    for form in (word, *singulars):
+        if form in classes_by_term:
+            return classes_by_term[form]
+    longer_terms = [term for term in classes_by_term if word in term.split()][:MAX_SUGGESTIONS]
+    suggestions = longer_terms or difflib.get_close_matches(word, classes_by_term) or EXAMPLE_TAGS
     raise UsageError(
-        f"{word!r} is no tag, picture file or FILM@TIME. Try a tag such as {', '.join(alike)}."
+        f"{word!r} is no tag, picture file or FILM@TIME. "
+        f"Try a tag such as {', '.join(suggestions)}."
     )
 
 
 @cache
 def _classes_by_term() -> dict[str, list[int]]:
-    terms: dict[str, list[int]] = {}
-    for number, (tag, label, others) in enumerate(classes()):
-        for term in dict.fromkeys(map(_plain, [tag, label, *others])):
-            terms.setdefault(term, []).append(number)
-    return terms
+    found: dict[str, list[int]] = {}
+    for number, (tag, category, other_terms) in enumerate(classes()):
+        for term in dict.fromkeys(map(_normalised, [tag, category, *other_terms])):
+            found.setdefault(term, []).append(number)
+    return found
 
 
-def _plain(term: str) -> str:
+def _normalised(term: str) -> str:
     return " ".join(re.sub("[_-]", " ", term).casefold().split())
 
 
@@ -82,26 +91,32 @@ def guess(material: Material, device: str | None = None) -> np.ndarray:
     from scenecol.models.devices import map_batches
     from scenecol.models.picture import KeyframeEncoder
 
-    assert material.keyframes
-    width, height = Image.open(io.BytesIO(material.keyframes.jpeg(0, 0))).size
-    stretch = np.clip([height / width, width / height], 1, 2)
-    reader = KeyframeEncoder(
-        [int(KEYFRAME_SHORT_SIDE * side) for side in stretch], range(KEYFRAMES_PER_SHOT)
-    )
-    guesses = np.zeros((len(material.timeline.shots), MAX_TAGS), GUESS)
+    reader = KeyframeEncoder(_input_size(material), range(KEYFRAMES_PER_SHOT))
     tagger = _tagger(device)
 
     def classify(shot: int) -> np.ndarray:
-        return tagger.probabilities(reader.inputs(material, [shot])[0].permute(0, 2, 3, 1).numpy())
+        """Return (keyframes, classes) probabilities."""
+        [keyframes] = reader.inputs(material, [shot])
+        return tagger.probabilities(keyframes.permute(0, 2, 3, 1).numpy())
 
+    guesses = np.zeros((len(material.timeline.shots), MAX_TAGS), GUESS)
     with progress.task("Tagging shots", len(guesses)) as advance:
         classified = map_batches(classify, range(len(guesses)), tagger.device)
         for row, probabilities in zip(guesses, classified, strict=True):
-            row["class"] = np.argsort(-probabilities.max(axis=0))[:MAX_TAGS]
-            row["probability"] = probabilities[:, row["class"]].max(axis=0)
-            row["keyframe"] = probabilities[:, row["class"]].argmax(axis=0)
+            likeliest = np.argsort(-probabilities.max(axis=0))[:MAX_TAGS]
+            row["class"] = likeliest
+            row["probability"] = probabilities[:, likeliest].max(axis=0)
+            row["keyframe"] = probabilities[:, likeliest].argmax(axis=0)
             advance(1)
     return guesses
+
+
+def _input_size(material: Material) -> list[int]:
+    """Height and width in the film's own shape, so that nothing is cropped or squeezed."""
+    assert material.keyframes
+    width, height = Image.open(io.BytesIO(material.keyframes.jpeg(0, 0))).size
+    sides = np.clip([height / width, width / height], 1, MAX_ASPECT_RATIO)
+    return [int(KEYFRAME_SHORT_SIDE * side) for side in sides]
 
 
 def stored_guesses(film: StoredFilm, device: str | None = None) -> np.ndarray:
@@ -113,9 +128,11 @@ def stored_guesses(film: StoredFilm, device: str | None = None) -> np.ndarray:
 def with_tags(timeline: Segmentation, guesses: np.ndarray) -> Segmentation:
     shots = []
     for shot, row in zip(timeline.shots, guesses, strict=True):
-        sure = [classes()[number] for number in row["class"][row["probability"] >= MIN_PROBABILITY]]
-        tags, labels = dict.fromkeys(c.tag for c in sure), dict.fromkeys(c.label for c in sure)
-        shots.append(replace(shot, tags=tuple(tags), labels=tuple(labels)))
+        is_sure = row["probability"] >= MIN_PROBABILITY
+        seen = [classes()[number] for number in row["class"][is_sure]]
+        tags = dict.fromkeys(each.tag for each in seen)
+        categories = dict.fromkeys(each.category for each in seen)
+        shots.append(replace(shot, tags=tuple(tags), labels=tuple(categories)))
     return replace(timeline, shots=tuple(shots), is_tagged=True)
 
 

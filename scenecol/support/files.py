@@ -1,4 +1,4 @@
-"""Atomic writes and versioned JSON."""
+"""Write files atomically, refuse outputs early, and keep JSON records with a version."""
 
 import json
 import os
@@ -19,6 +19,8 @@ import platformdirs
 from scenecol.errors import FormatError, OutputError
 
 PARTIAL_PREFIX = ".partial-"
+RANDOM_BYTES = 6
+MAX_SUFFIX_LETTERS = 16
 # Windows syncs only a handle that may write. Elsewhere, a read-only copy must still open.
 SYNC_MODE = "r+b" if sys.platform == "win32" else "rb"
 # With a colon, as in `film.mkv:notes`, a name would stand for a hidden part of another file.
@@ -32,17 +34,17 @@ def atomic(path: Path, tidy: bool = False) -> Iterator[Path]:
     A file replaces an existing file. A folder replaces only an empty folder. With `tidy`, the
     files that killed runs left unfinished for this same path are deleted first.
     """
+    # A checksum stands for the name, which may already be as long as the file system allows.
     stem = f"{PARTIAL_PREFIX}{zlib.crc32(os.fsencode(path.name)):08x}-"
-    partial = path.with_name(f"{stem}{secrets.token_hex(6)}{path.suffix[:16]}")
+    suffix = path.suffix[:MAX_SUFFIX_LETTERS]
+    partial = path.with_name(f"{stem}{secrets.token_hex(RANDOM_BYTES)}{suffix}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        for leftover in path.parent.glob(f"{stem}*") if tidy else ():
-            _discard(leftover)
+        if tidy:
+            for leftover in path.parent.glob(f"{stem}*"):
+                _discard(leftover)
         yield partial
-        for file in partial.rglob("*") if partial.is_dir() else [partial]:
-            if file.is_file():
-                with file.open(SYNC_MODE) as written:
-                    os.fsync(written.fileno())
+        _sync(partial)
         if sys.platform == "win32" and partial.is_dir() and _is_empty_folder(path):
             path.rmdir()  # Windows renames over no folder, not even an empty one.
         partial.replace(path)
@@ -54,6 +56,13 @@ def atomic(path: Path, tidy: bool = False) -> Iterator[Path]:
         raise OutputError(f"{path}: cannot be written ({cause}). {remedy}") from error
     finally:
         _discard(partial)
+
+
+def _sync(path: Path) -> None:
+    """Wait until a file, or each file in a folder, is on the disk."""
+    for file in filter(Path.is_file, [path, *path.rglob("*")]):
+        with file.open(SYNC_MODE) as written:
+            os.fsync(written.fileno())
 
 
 def _is_empty_folder(path: Path) -> bool:
@@ -86,7 +95,7 @@ def without_dots(folder: str | Path) -> Path:
 def try_writing_in(folder: Path) -> None:
     """Raise OSError unless a file can be made in `folder`. None is left there."""
     if sys.platform == "win32":  # There, `tempfile` meets a refusal with two billion more tries.
-        trial = folder / f"{PARTIAL_PREFIX}{secrets.token_hex(6)}"
+        trial = folder / f"{PARTIAL_PREFIX}{secrets.token_hex(RANDOM_BYTES)}"
         os.close(os.open(trial, os.O_CREAT | os.O_EXCL | os.O_WRONLY | os.O_TEMPORARY))
     else:
         tempfile.TemporaryFile(dir=folder).close()
@@ -98,7 +107,8 @@ def check_writable(path: Path) -> None:
         real = real_path(path)
         if sys.platform == "win32" and any(map(NOT_IN_WINDOWS_NAMES.search, real.parts[1:])):
             raise OutputError(f"{path}: is not a name that Windows allows. Give another.")
-        try_writing_in(next((parent for parent in real.parents if parent.exists()), real))
+        existing_folders = filter(Path.exists, real.parents)
+        try_writing_in(next(existing_folders, real))
     except OSError as error:
         raise OutputError(
             f"{path}: cannot be written ({error.strerror}). "

@@ -46,19 +46,22 @@ class BreakRule:
 def pick_breaks(segmentation: Segmentation, rule: BreakRule) -> list[int]:
     """Return the cuts to break at, in order. Cut i follows shot i."""
     duration = segmentation.duration
-    interval = rule.every or duration / ((rule.count or 0) + 1)
-    wanted = rule.count or max(0, round(duration / interval) - 1)
+    if rule.every:
+        interval = rule.every
+        wanted = max(0, round(duration / interval) - 1)
+    else:
+        wanted = rule.count or 0
+        interval = duration / (wanted + 1)
     gap = DEFAULT_GAP_SHARE_OF_INTERVAL * interval if rule.min_gap is None else rule.min_gap
     margin = max(gap, min(CLEAR_SHARE_OF_FILM * duration, interval / 2))
-    cuts = [
-        cut
-        for cut, shot in enumerate(segmentation.shots[:-1])
-        if margin <= shot.end <= duration - margin
-    ]
-    all_merits = _merits(segmentation)
-    times, merits = [segmentation.shots[cut].end for cut in cuts], [all_merits[c] for c in cuts]
+
+    cut_times = segmentation.shot_times[1:-1]
+    cut_merits = _merits(segmentation)
+    candidates = [cut for cut, time in enumerate(cut_times) if margin <= time <= duration - margin]
+    times = [cut_times[cut] for cut in candidates]
+    merits = [cut_merits[cut] for cut in candidates]
     if rule.every:
-        picked = _regular(times, merits, wanted, interval, gap)
+        picked = _pick_regularly(times, merits, wanted, interval, gap)
     else:
         picked = best_spread([0.0, *times, duration], merits, wanted, gap)
     if len(picked) < max(1, wanted):
@@ -66,29 +69,38 @@ def pick_breaks(segmentation: Segmentation, rule: BreakRule) -> list[int]:
             f"{segmentation.source}: has room for only {len(picked)} ad breaks at cuts that are "
             f"{gap:.4g} s from each other and from the ends. Try a lower --min-gap or interval."
         )
-    return [cuts[index] for index in picked]
+    return [candidates[index] for index in picked]
 
 
 def _merits(segmentation: Segmentation) -> list[float]:
     merits = list(segmentation.scores or [0.0] * (len(segmentation.shots) - 1))
     for scene in segmentation.scenes[:-1]:
         merits[scene.last_shot] += SCENE_MERIT
-    levels = sorted(segmentation.loudness or ())
-    for cut, level in enumerate(segmentation.loudness or ()):
-        merits[cut] += QUIET_MERIT * (1 - bisect.bisect(levels, level) / len(levels))
+    loudness = segmentation.loudness or ()
+    ranked = sorted(loudness)
+    for cut, level in enumerate(loudness):
+        share_louder = 1 - bisect.bisect(ranked, level) / len(ranked)
+        merits[cut] += QUIET_MERIT * share_louder
     return merits
 
 
-def _regular(
+def _pick_regularly(
     times: list[float], merits: list[float], wanted: int, interval: float, gap: float
 ) -> list[int]:
     """Take the best cut within half an interval of each multiple of the interval."""
     picked: list[int] = []
     reach = interval / 2
-    for due in (interval * number for number in range(1, wanted + 1)):
-        earliest = max(due - reach, times[picked[-1]] + gap if picked else 0)
-        near = range(bisect.bisect_left(times, earliest), bisect.bisect_left(times, due + reach))
-        worth = {i: merits[i] - LATENESS_COST * ((times[i] - due) / reach) ** 2 for i in near}
+    next_allowed = 0.0
+    for number in range(1, wanted + 1):
+        due = interval * number
+        first = bisect.bisect_left(times, max(due - reach, next_allowed))
+        stop = bisect.bisect_left(times, due + reach)
+        worth = {}
+        for index in range(first, stop):
+            lateness = (times[index] - due) / reach
+            worth[index] = merits[index] - LATENESS_COST * lateness**2
         if worth:
-            picked.append(max(worth, key=worth.__getitem__))
+            best = max(worth, key=worth.__getitem__)
+            picked.append(best)
+            next_allowed = times[best] + gap
     return picked

@@ -9,40 +9,64 @@ from typing import Any, get_args
 from scenecol.errors import FormatError
 from scenecol.support.files import check_format
 from scenecol.timeline.segmentation import Segmentation
-from scenecol.timeline.values import Shot, SoundTrack, Transition, TransitionKind, VideoFormat
+from scenecol.timeline.values import (
+    Scene,
+    Shot,
+    SoundTrack,
+    Transition,
+    TransitionKind,
+    VideoFormat,
+)
 
 FORMAT = "scenecol.segmentation"
 VERSION = 1
 # FFmpeg decodes no more channels in a track.
 MAX_CHANNELS = 512
+# These two only keep out nonsense.
+MAX_SECONDS = 1e9
+MAX_DECIBELS = 1000
+START_SLACK_SECONDS = 0.001
+NTSC_DENOMINATOR = 1001
 
 
 def to_record(segmentation: Segmentation) -> dict[str, Any]:
-    video, shots = segmentation.video, segmentation.shots
+    video = asdict(segmentation.video) | {"frame_rate": str(segmentation.video.frame_rate)}
+    sound_tracks = video.pop("sound")
     record: dict[str, Any] = {
         "format": FORMAT,
         "version": VERSION,
         "source": str(segmentation.source),
         "duration": segmentation.duration,
-        "video": {**asdict(video), "frame_rate": str(video.frame_rate)},
-        "shots": [asdict(shot) for shot in shots],
+        "video": video,
+        "shots": [_shot_record(shot, segmentation.is_tagged) for shot in segmentation.shots],
     }
-    if (sound := record["video"].pop("sound")) is not None:
-        record["sound"] = list(sound)
+    if sound_tracks is not None:
+        record["sound"] = list(sound_tracks)
     if segmentation.scores is not None:
-        record |= {"scores": list(segmentation.scores), "threshold": segmentation.threshold}
+        record["scores"] = list(segmentation.scores)
+        record["threshold"] = segmentation.threshold
     if segmentation.loudness is not None:
         record["loudness"] = list(segmentation.loudness)
     if segmentation.scenes:
-        record["scenes"] = [asdict(scene) for scene in segmentation.scenes]
+        record["scenes"] = [_scene_record(scene, segmentation) for scene in segmentation.scenes]
+    record["warnings"] = list(segmentation.warnings)
+    return record
+
+
+def _shot_record(shot: Shot, is_tagged: bool) -> dict[str, Any]:
+    record = asdict(shot)
+    if not is_tagged:
+        del record["tags"], record["labels"]
+    return record
+
+
+def _scene_record(scene: Scene, segmentation: Segmentation) -> dict[str, Any]:
+    record = asdict(scene)
     if segmentation.is_tagged:
-        for scene in record.get("scenes", []):
-            members = shots[scene["first_shot"] : scene["last_shot"] + 1]
-            scene["labels"] = list(dict.fromkeys(x for shot in members for x in shot.labels))
-    else:
-        for shot in record["shots"]:
-            del shot["tags"], shot["labels"]
-    return record | {"warnings": list(segmentation.warnings)}
+        shots = segmentation.shots[scene.first_shot : scene.last_shot + 1]
+        labels = (label for shot in shots for label in shot.labels)
+        record["labels"] = list(dict.fromkeys(labels))
+    return record
 
 
 def from_record(record: Any, origin: object) -> Segmentation:
@@ -62,40 +86,51 @@ def _segmentation(record: dict[str, Any]) -> Segmentation:
     for number, (before, shot) in enumerate(pairwise(shots), 1):
         if (before.end, before.end_frame) != (shot.start, shot.start_frame):
             raise ValueError(f"shot {number} does not start where shot {number - 1} ends")
-    video = record.get("video", {})
-    mean_rate = Fraction(shots[-1].end_frame / shots[-1].end).limit_denominator(1001)
+    cut_count = len(shots) - 1
     segmentation = Segmentation(
         source=Path(record["source"]),
-        video=VideoFormat(
-            Fraction(video.get("frame_rate", mean_rate)),
-            int(video.get("width", 0)),
-            int(video.get("height", 0)),
-            video.get("timecode") and str(video["timecode"]),
-            None if record.get("sound") is None else tuple(map(_sound_track, record["sound"])),
-        ),
+        video=_video(record, shots[-1]),
         shots=shots,
-        scores=_per_cut(record, "scores", len(shots) - 1, 0, 1),
-        threshold=float(record.get("threshold", 0.5)),
-        loudness=_per_cut(record, "loudness", len(shots) - 1, -1000, 1000),
+        scores=_per_cut(record, "scores", cut_count, 0, 1),
+        threshold=float(record.get("threshold", Segmentation.threshold)),
+        loudness=_per_cut(record, "loudness", cut_count, -MAX_DECIBELS, MAX_DECIBELS),
         warnings=tuple(map(str, record.get("warnings", ()))),
         is_tagged="tags" in record["shots"][0],
     )
-    if segmentation.video.frame_rate <= 0:
-        raise ValueError("the frame rate is not above 0")
-    scenes = record.get("scenes")
-    if not scenes:
-        return segmentation
+    return _with_scenes(segmentation, record["scenes"]) if record.get("scenes") else segmentation
+
+
+def _with_scenes(segmentation: Segmentation, scenes: list[dict[str, Any]]) -> Segmentation:
     firsts = [int(scene["first_shot"]) for scene in scenes]
     lasts = [int(scene["last_shot"]) for scene in scenes]
-    if [*firsts, len(shots)] != [0, *(last + 1 for last in lasts)] or any(
-        last < first for first, last in zip(firsts, lasts, strict=True)
-    ):
+    stops = [last + 1 for last in lasts]
+    are_adjacent = [*firsts, len(segmentation.shots)] == [0, *stops]
+    each_has_a_shot = all(first < stop for first, stop in zip(firsts, stops, strict=True))
+    if not (are_adjacent and each_has_a_shot):
         raise ValueError("the scenes do not cover each shot once, in order")
-    segmentation = segmentation.with_scenes(lasts[:-1], [str(scene["title"]) for scene in scenes])
+    titles = [str(scene["title"]) for scene in scenes]
+    segmentation = segmentation.with_scenes(lasts[:-1], titles)
     for stated, scene in zip(scenes, segmentation.scenes, strict=True):
-        if not abs(float(stated["start"]) - scene.start) < 0.001:
+        if not abs(float(stated["start"]) - scene.start) < START_SLACK_SECONDS:
             raise ValueError(f"{scene.title!r} does not start where its first_shot does")
     return segmentation
+
+
+def _video(record: dict[str, Any], last_shot: Shot) -> VideoFormat:
+    fields = record.get("video", {})
+    mean_rate = Fraction(last_shot.end_frame / last_shot.end).limit_denominator(NTSC_DENOMINATOR)
+    frame_rate = Fraction(fields.get("frame_rate", mean_rate))
+    if frame_rate <= 0:
+        raise ValueError("the frame rate is not above 0")
+    timecode = fields.get("timecode")
+    sound = record.get("sound")
+    return VideoFormat(
+        frame_rate,
+        width=int(fields.get("width", 0)),
+        height=int(fields.get("height", 0)),
+        timecode=str(timecode) if timecode else None,
+        sound=None if sound is None else tuple(map(_sound_track, sound)),
+    )
 
 
 def _sound_track(fields: dict[str, Any]) -> SoundTrack:
@@ -106,25 +141,24 @@ def _sound_track(fields: dict[str, Any]) -> SoundTrack:
 
 
 def _shot(fields: dict[str, Any]) -> Shot:
-    transition = None
-    if way_in := fields.get("transition"):
-        if way_in["kind"] not in get_args(TransitionKind):
-            raise ValueError(f"{way_in['kind']!r} is no kind of transition")
-        transition = Transition(
-            way_in["kind"], int(way_in["start_frame"]), int(way_in["end_frame"])
-        )
     shot = Shot(
         float(fields["start"]),
         float(fields["end"]),
         int(fields["start_frame"]),
         int(fields["end_frame"]),
-        transition,
+        _transition(fields["transition"]) if fields.get("transition") else None,
         tuple(map(str, fields.get("tags", ()))),
         tuple(map(str, fields.get("labels", ()))),
     )
-    if not (0 <= shot.start < shot.end < 1e9 and 0 <= shot.start_frame < shot.end_frame):
+    if not (0 <= shot.start < shot.end < MAX_SECONDS and 0 <= shot.start_frame < shot.end_frame):
         raise ValueError(f"the shot at {shot.start} s does not end after it starts")
     return shot
+
+
+def _transition(fields: dict[str, Any]) -> Transition:
+    if fields["kind"] not in get_args(TransitionKind):
+        raise ValueError(f"{fields['kind']!r} is no kind of transition")
+    return Transition(fields["kind"], int(fields["start_frame"]), int(fields["end_frame"]))
 
 
 def _per_cut(

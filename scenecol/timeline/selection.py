@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from scenecol.errors import UsageError
 
@@ -13,6 +14,8 @@ DEFAULT_MIN_SECONDS = 8.0
 # With a count, a scene under half the mean length costs up to this much score.
 CROWDING_COST = 0.5
 COMFORTABLE_SHARE_OF_MEAN = 0.5
+COST_STEPS = 9
+FLOAT_SLACK_SECONDS = 1e-9
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,14 +56,17 @@ def strongest_apart(
     times: Sequence[float], scores: Sequence[float], threshold: float, min_length: float
 ) -> list[int]:
     """Take cuts from the strongest down, unless one would leave a scene under `min_length`."""
-    edges, cuts = [times[0], times[-1]], []
+    edges = [times[0], times[-1]]
+    cuts = []
     for cut in sorted(range(len(scores)), key=lambda cut: -scores[cut]):
         if scores[cut] < threshold:
             break
         time = times[cut + 1]
-        after = bisect.bisect(edges, time, hi=len(edges) - 1)
-        if min(time - edges[after - 1], edges[after] - time) >= min_length:
-            edges.insert(after, time)
+        following = bisect.bisect(edges, time, hi=len(edges) - 1)
+        length_before = time - edges[following - 1]
+        length_after = edges[following] - time
+        if min(length_before, length_after) >= min_length:
+            edges.insert(following, time)
             cuts.append(cut)
     return sorted(cuts)
 
@@ -79,33 +85,52 @@ def best_spread(
     each start to a second.
     """
     edges = np.asarray(times, dtype=np.float64)
+    edge_numbers = np.arange(len(edges))
     gains = np.array([0.0, *scores, 0.0])
-    wanted = min(wanted, len(scores))
-    comfortable = COMFORTABLE_SHARE_OF_MEAN * (edges[-1] - edges[0]) / (wanted + 1)
-    here = np.arange(len(edges))
-    whole = np.minimum(edges.round(), np.floor(edges[-1]))
-    stop = np.minimum(np.searchsorted(whole, whole - min_whole_seconds, "right"), here)
-    # The cost is a staircase, so that each step needs only a running maximum of earlier totals.
-    steps = []
-    for share in np.linspace(1, 0, 9):
-        length = max(share * comfortable, min_length) - 1e-9
-        latest = np.minimum(np.searchsorted(edges, edges - length, "right"), stop) - 1
-        steps.append((latest, np.where(latest < 0, np.inf, CROWDING_COST * (1 - share) ** 2)))
+    scene_count = min(wanted, len(scores)) + 1
+    latest_starts, costs = _scene_costs(edges, scene_count, min_length, min_whole_seconds)
 
-    totals = np.where(here == 0, 0.0, -np.inf)
-    origins = []
-    for _ in range(wanted + 1):
-        best = np.maximum.accumulate(totals)
-        best_at = np.maximum.accumulate(np.where(totals == best, here, 0))
-        options = np.array([best[latest] - cost for latest, cost in steps])
-        totals = options.max(axis=0) + gains
-        if totals[-1] == -np.inf:
+    # After k rounds, totals[e] is the best total of k scenes of which the last ends at edge e,
+    # and starts[k - 1][e] is the edge at which that last scene starts.
+    totals = np.where(edge_numbers == 0, 0.0, -np.inf)
+    starts = []
+    for _ in range(scene_count):
+        best_so_far = np.maximum.accumulate(totals)
+        best_edge_so_far = np.maximum.accumulate(np.where(totals == best_so_far, edge_numbers, 0))
+        totals_by_step = best_so_far[latest_starts] - costs
+        totals = totals_by_step.max(axis=0) + gains
+        if totals[-1] == -np.inf:  # No more scenes fit.
             break
-        latest = np.choose(options.argmax(axis=0), [latest for latest, _ in steps])
-        origins.append(best_at[latest].astype(np.min_scalar_type(len(edges))))
+        latest_start = latest_starts[totals_by_step.argmax(axis=0), edge_numbers]
+        starts.append(best_edge_so_far[latest_start].astype(np.min_scalar_type(len(edges))))
 
-    cuts, edge = [], len(edges) - 1
-    for origin in reversed(origins[1:]):
-        edge = int(origin[edge])
+    cuts = []
+    edge = len(edges) - 1
+    for start_of in reversed(starts[1:]):
+        edge = int(start_of[edge])
         cuts.append(edge - 1)
     return cuts[::-1]
+
+
+def _scene_costs(
+    edges: NDArray[np.float64], scene_count: int, min_length: float, min_whole_seconds: int
+) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    """The cost of a short scene, as a staircase, so that each step needs only a running maximum.
+
+    Returns:
+        Two arrays, (COST_STEPS, edges). A scene that ends at an edge, and starts no later than
+        the edge in the first, costs no more than the value in the second.
+    """
+    mean_length = (edges[-1] - edges[0]) / scene_count
+    shares = np.linspace(1, 0, COST_STEPS)[:, None]
+    lengths = np.maximum(shares * (COMFORTABLE_SHARE_OF_MEAN * mean_length), min_length)
+    early_enough = edges.searchsorted(edges - (lengths - FLOAT_SLACK_SECONDS), "right")
+
+    rounded = np.minimum(edges.round(), np.floor(edges[-1]))
+    apart_when_rounded = rounded.searchsorted(rounded - min_whole_seconds, "right")
+    earlier = np.arange(len(edges))
+
+    # Each of the three counts the edges, from the first, at which such a scene may start.
+    latest_starts = np.minimum(early_enough, np.minimum(apart_when_rounded, earlier)) - 1
+    costs = np.where(latest_starts < 0, np.inf, CROWDING_COST * (1 - shares) ** 2)
+    return latest_starts, costs

@@ -13,6 +13,8 @@ import numpy as np
 
 TransitionKind = Literal["cut", "dissolve", "fade", "wipe"]
 
+TIME_DECIMALS = 6
+
 
 @dataclass(frozen=True, slots=True)
 class Transition:
@@ -34,7 +36,13 @@ class Transition:
 
 @dataclass(frozen=True, slots=True)
 class Shot:
-    """One camera take. `transition` is the way into it, and None for a film's first shot."""
+    """One camera take.
+
+    Attributes:
+        transition: the one that leads into it; None for a film's first shot.
+        tags: what `scenecol tag` saw in it.
+        labels: the broader categories of those tags.
+    """
 
     start: float
     end: float
@@ -101,14 +109,10 @@ def tile_shots(transitions: Iterable[Transition], frame_times: np.ndarray) -> tu
     when the picture starts later than the sound.
     """
     frame_count = len(frame_times) - 1
-    ways_in = {t.middle_frame: t for t in transitions if 0 < t.middle_frame < frame_count}
-    return tuple(
-        Shot(
-            round(float(frame_times[first]), 6) if first else 0.0,
-            round(float(frame_times[stop]), 6),
-            first,
-            stop,
-            ways_in.get(first),
-        )
-        for first, stop in pairwise([0, *sorted(ways_in), frame_count])
-    )
+    by_frame = {t.middle_frame: t for t in transitions if 0 < t.middle_frame < frame_count}
+    shots = []
+    for start_frame, end_frame in pairwise([0, *sorted(by_frame), frame_count]):
+        start = round(float(frame_times[start_frame]), TIME_DECIMALS) if start_frame else 0.0
+        end = round(float(frame_times[end_frame]), TIME_DECIMALS)
+        shots.append(Shot(start, end, start_frame, end_frame, by_frame.get(start_frame)))
+    return tuple(shots)

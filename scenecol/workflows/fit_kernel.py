@@ -1,6 +1,7 @@
-"""Fit the kernel detector to a user's own shot lists."""
+"""`scenecol fit-kernel`: fit the kernel detector to a user's own shot lists."""
 
 from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -24,14 +25,20 @@ def fit_kernel(
 
     The settings are the fields of `scenecol.shots.classic.kernel_features.Settings`.
     """
-    out, chosen = Path(out), Settings(**settings)
+    out = Path(out)
+    chosen = Settings(**settings)
     if out.suffix != ".safetensors":
         raise UsageError(f"{out}: is no name for weights. End it with .safetensors.")
-    pairs = [(Path(path), Path(shots)) for path, shots in labelled]
-    files.check_output(out, force, [path for pair in pairs for path in pair])
-    lists = []
-    for path, shots in pairs:
+    pairs = [(Path(film), Path(shot_list)) for film, shot_list in labelled]
+    files.check_output(out, force, chain.from_iterable(pairs))
+    # Every list is checked before any film is decoded.
+    examples = []
+    for path, shot_list in pairs:
         film = Film.open(path)
-        lists.append((film, read_transitions(shots, film.clock)))
-    scanned = ((Samples(Reel.scan(f, Kernel.density, Kernel.size)), found) for f, found in lists)
+        examples.append((film, read_transitions(shot_list, film.clock)))
+    scanned = ((_scan(film), transitions) for film, transitions in examples)
     files.write_bytes(out, fit(scanned, chosen))
+
+
+def _scan(film: Film) -> Samples:
+    return Samples(Reel.scan(film, Kernel.density, Kernel.size))

@@ -9,6 +9,7 @@ from PIL import Image
 from sklearn.datasets import load_sample_image
 
 import scenecol
+from scenecol import pipeline
 from scenecol.cli.archive import tag as tag_command
 from scenecol.errors import UsageError
 from scenecol.pipeline import extract
@@ -71,7 +72,7 @@ def test_a_film_without_pictures_is_told_apart(tmp_path, caplog):
 
 
 def test_labels_are_grandparents_and_broader_terms_find_their_classes():
-    labels = {one.tag: one.label for one in classes()}
+    labels = {one.tag: one.category for one in classes()}
     assert (labels["goldfish"], labels["sports car"]) == ("cypriniform fish", "motor vehicle")
     assert classes_called("daisies") == classes_called("daisy")
     assert len(classes_called("dogs")) == 118
@@ -87,3 +88,14 @@ def test_the_script_remakes_the_shipped_table(tmp_path):
     script["main"](tmp_path)
     for name in (TABLE.name, "LICENSE"):
         assert (tmp_path / name).read_bytes() == TABLE.with_name(name).read_bytes()
+
+
+@pytest.mark.parametrize("scenes", [True, False])
+def test_tags_are_cached_apart_from_plain_results(scenes, photographs, monkeypatch):
+    assert not scenecol.segment(photographs).is_tagged
+    first = scenecol.tag(photographs, scenes=scenes)
+    assert first.shots[0].tags == ("boathouse",) and bool(first.scenes) == scenes
+    monkeypatch.delattr(pipeline, "scan")
+    assert scenecol.tag(photographs, scenes=scenes) == first
+    with pytest.raises(NameError, match="scan"):
+        scenecol.tag(photographs, scenes=scenes, cache=False)
