@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from dataclasses import fields
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -134,18 +135,20 @@ def request_options(command: Command) -> Command:
     @wraps(command)
     def with_request(
         inputs: tuple[Path, ...],
+        specs: tuple[str, ...],
         exclude: tuple[str, ...],
         workers: int | None,
         ray: str | None,
         patience: float,
         **options: Any,
     ) -> Any:
+        from scenecol.formats.writing import OutputOptions
         from scenecol.workflows.results import Request
 
-        names = "specs force skip_existing in_place replace_chapters keep_times dry_run breaks"
-        outputs = {name: options.pop(name) for name in names.split() if name in options}
-        device = options.get("device", "cpu")
-        request = Request(inputs, outputs, exclude, Workers(workers, ray, patience, device))
+        names = {field.name for field in fields(OutputOptions)} & options.keys()
+        output_choices = OutputOptions(**{name: options.pop(name) for name in names})
+        worker_choices = Workers(workers, ray, patience, options.get("device", "cpu"))
+        request = Request(inputs, specs, output_choices, exclude, worker_choices)
         return command(request=request, **options)
 
     decorate = _combined(inputs_argument, exclude_option, output_options, worker_options("1"))

@@ -1,188 +1,25 @@
-"""Decide what is written for each film, refuse before the slow work, then write it."""
+"""Decide what is written for each film, and refuse what may not be, before any slow work."""
 
-import importlib
 import logging
 import os
-import sys
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path, PurePath
-from typing import TYPE_CHECKING, NamedTuple
 
 from scenecol.errors import OutputError, UsageError
-from scenecol.formats import youtube
-from scenecol.formats.export import Export, Thumbnails
-from scenecol.formats.targets import MUXERS, SHOW_BREAKS, TEXT_FORMATS, Target
+from scenecol.formats.targets import SHOW_BREAKS, Target
+from scenecol.formats.writing import Output, OutputOptions, OutputPlan
 from scenecol.media.find import FILM_SUFFIXES
 from scenecol.support import files
-from scenecol.support.text import one_line
-from scenecol.timeline.breaks import BreakRule, pick_breaks
+from scenecol.timeline.breaks import BreakRule
 from scenecol.timeline.segmentation import Segmentation
-from scenecol.timeline.values import Chapter
 
-if TYPE_CHECKING:
-    from scenecol.media.write.chapters import ChapterWriter
+# A device and an inode, which all names and links of one file share.
+FileId = tuple[int, int]
 
+DEFAULT_OPTIONS = OutputOptions()
+PRINTED_TABLE = Output("table", None)
 log = logging.getLogger("scenecol")
-
-
-class Output(NamedTuple):
-    """`path` is None for standard output."""
-
-    format: str
-    path: Path | None
-    in_place: bool = False
-
-    @property
-    def is_film(self) -> bool:
-        return self.in_place or self.format in MUXERS
-
-
-@dataclass
-class Job:
-    """One film and its outputs: `if job.ready(): job.write(segment(job.film))`."""
-
-    film: Path
-    outputs: list[Output]
-    replace_chapters: bool = False
-    breaks: BreakRule | None = None
-    force: bool = False
-    dry_run: bool = False
-    keep_times: bool = False
-    _embeddings: "dict[Output, ChapterWriter]" = field(default_factory=dict, repr=False)
-
-    def ready(self) -> bool:
-        """Say whether anything is left to write. Raises if this film cannot be embedded as asked.
-
-        These faults are one film's own, so they are found here, where they stop no other film.
-        """
-        self.outputs = [output for output in self.outputs if self._wanted(output)]
-        return bool(self.outputs)
-
-    def _wanted(self, output: Output) -> bool:
-        if output.path is None or not output.is_film:
-            return True
-        from scenecol.media.chapters import has_chapters
-        from scenecol.media.write.chapters import ChapterWriter
-
-        if not self.replace_chapters and has_chapters(self.film):
-            log.warning(
-                f"{self.film}: has chapters already, so it is skipped. "
-                "Give --replace-chapters to replace them."
-            )
-            return False
-        if output.format not in MUXERS:
-            raise OutputError(
-                f"{self.film}: this kind of file holds no chapters. "
-                "Write a copy with -o '{dir}/{name}.mkv'."
-            )
-        files.check_writable(output.path)
-        embedding = ChapterWriter(self.film, output.path, MUXERS[output.format])
-        if not self.dry_run:
-            embedding.refuse_if_damaged()
-            self._embeddings[output] = embedding
-        return True
-
-    def announce(self) -> None:
-        """Print what `write` would do."""
-        for output in self.outputs:
-            action = f"write {output.path}" if output.path else f"print {output.format}"
-            action = "add chapters in place" if output.in_place else action
-            print(one_line(f"{self.film}: would {action}"))
-
-    def write(
-        self,
-        segmentation: Segmentation,
-        thumbnails: Thumbnails | None = None,
-        is_users_list: bool = False,
-    ) -> None:
-        """Write the scenes, or the shots of a Segmentation that has no scenes.
-
-        Only the review page calls `thumbnails`, for one JPEG a shot; without it, the page takes
-        them from the film.
-        """
-        if self.dry_run:
-            self.announce()
-            return
-        if any(output.format == "youtube" for output in self.outputs):
-            segmentation = youtube.shared_scenes(segmentation)
-        breaks = pick_breaks(segmentation, self.breaks) if self.breaks else None
-        export = Export(segmentation, breaks, None, thumbnails)
-        for output in self.outputs:
-            if output.in_place and not is_users_list:
-                self._refuse_if_decoded_badly(segmentation)
-            if output.in_place and not self._is_worth_changing(export, is_users_list):
-                log.warning(f"{self.film}: would get only one chapter, so it is left as it is.")
-                continue
-            if output.path and not output.in_place:
-                files.check_output(output.path, self.force)  # It may have appeared meanwhile.
-            if output.is_film:
-                chapters = [Chapter(c.start, c.end, c.title) for c in export.chapters]
-                self._embeddings.pop(output).write(chapters, self.keep_times)
-            else:
-                _write_text(output, replace(export, destination=output.path))
-            if output.path:
-                log.info(f"Wrote {output.path}")
-
-    def _refuse_if_decoded_badly(self, segmentation: Segmentation) -> None:
-        """Only decoding shows some damage."""
-        from scenecol.media.write.chapters import damaged_error
-
-        if segmentation.warnings:
-            raise damaged_error(self.film)
-
-    def _is_worth_changing(self, export: Export, is_users_list: bool) -> bool:
-        """One chapter is of no use, unless the user has listed it to replace the film's own."""
-        from scenecol.media.chapters import has_chapters
-
-        return len(export.chapters) > 1 or (is_users_list and has_chapters(self.film))
-
-
-def _write_text(output: Output, export: Export) -> None:
-    module = importlib.import_module(f"scenecol.formats.{TEXT_FORMATS[output.format]}")
-    text = module.render(export)
-    if output.path:
-        files.write_bytes(files.real_path(output.path), text.encode(errors="replace"))
-    else:
-        sys.stdout.write(text)
-        sys.stdout.flush()
-
-
-def plan(
-    specs: Iterable[str],
-    films: Sequence[tuple[Path, PurePath]],
-    *,
-    force: bool = False,
-    skip_existing: bool = False,
-    in_place: bool = False,
-    replace_chapters: bool = False,
-    breaks: BreakRule | None = None,
-    dry_run: bool = False,
-    keep_times: bool = False,
-) -> list[Job]:
-    """Give each `(path, relpath)` its outputs: `specs`, each `[FORMAT:]PATH`, or else the table."""
-    targets = [Target.parse(spec) for spec in specs]
-    if not targets and not in_place:
-        targets = [Target("table", "-")]
-    if force and skip_existing:
-        raise UsageError("--force and --skip-existing contradict each other. Give one of them.")
-    if breaks and not any(target.format in SHOW_BREAKS for target in targets):
-        raise UsageError("No output holds ad breaks. Add -o breaks.vmap or -o breaks.csv.")
-
-    jobs = []
-    for film, relpath in films:
-        outputs = [Output(t.format, t.path_for(film, relpath)) for t in targets]
-        if in_place:  # last, because the other outputs may still read the film
-            outputs = [o for o in outputs if not (o.format in MUXERS and _is_same(o.path, film))]
-            outputs.append(Output(film.suffix[1:].lower(), film, in_place=True))
-        replaces = replace_chapters and not (in_place and skip_existing)
-        jobs.append(Job(film, outputs, replaces, breaks, force, dry_run, keep_times))
-    _refuse_shared_outputs(jobs)
-
-    inputs = {_identity(film) for film, _ in films if film.exists()}
-    for job in jobs:
-        job.outputs = [o for o in job.outputs if _is_due(o, job.film, inputs, force, skip_existing)]
-    return jobs
 
 
 def save(
@@ -194,59 +31,99 @@ def save(
     breaks: BreakRule | None = None,
 ) -> None:
     """Write one output, named as for `-o`: `save(result, "chapters.xml")`."""
-    film = segmentation.source
-    [job] = plan(
-        [os.fspath(spec)],
-        [(film, PurePath(film.name))],
-        force=force,
-        replace_chapters=replace_chapters,
-        breaks=breaks,
-    )
-    if job.ready():
-        job.write(segmentation)
+    options = OutputOptions(force=force, replace_chapters=replace_chapters, breaks=breaks)
+    film_plan = plan_one([os.fspath(spec)], segmentation.source, options)
+    if film_plan.ready():
+        film_plan.write(segmentation)
 
 
-def _refuse_shared_outputs(jobs: list[Job]) -> None:
-    writers: dict[Path | None, Job] = {}
-    for job in jobs:
-        for output in job.outputs:
+def plan_one(specs: Iterable[str], film: Path, options: OutputOptions) -> OutputPlan:
+    [film_plan] = plan(specs, [(film, PurePath(film.name))], options)
+    return film_plan
+
+
+def plan(
+    specs: Iterable[str],
+    films: Sequence[tuple[Path, PurePath]],
+    options: OutputOptions = DEFAULT_OPTIONS,
+) -> list[OutputPlan]:
+    """Give each `(path, relpath)` its outputs: `specs`, each `[FORMAT:]PATH`, or else the table."""
+    targets = [Target.parse(spec) for spec in specs]
+    if not targets and not options.in_place:
+        targets = [Target("table", "-")]
+    if options.force and options.skip_existing:
+        raise UsageError("--force and --skip-existing contradict each other. Give one of them.")
+    if options.breaks and not any(target.format in SHOW_BREAKS for target in targets):
+        raise UsageError("No output holds ad breaks. Add -o breaks.vmap or -o breaks.csv.")
+    if options.in_place and options.skip_existing:  # A film's own chapters then count as existing.
+        options = replace(options, replace_chapters=False)
+
+    plans = [
+        OutputPlan(film, _outputs_of(film, relpath, targets, options.in_place), options)
+        for film, relpath in films
+    ]
+    _refuse_shared_outputs(plans)
+    film_ids = {_file_id(film) for film, _ in films if film.exists()}
+    for film_plan in plans:
+        film_plan.outputs = [
+            output for output in film_plan.outputs if _check(output, film_plan, film_ids)
+        ]
+    return plans
+
+
+def _outputs_of(
+    film: Path, relpath: PurePath, targets: Sequence[Target], in_place: bool
+) -> list[Output]:
+    outputs = [Output(target.format, target.path_for(film, relpath)) for target in targets]
+    if not in_place:
+        return outputs
+    others = [output for output in outputs if not (output.is_film and _is_same(output.path, film))]
+    container = film.suffix.removeprefix(".").lower()
+    return [*others, Output(container, film, in_place=True)]  # The others may read the old film.
+
+
+def _refuse_shared_outputs(plans: Sequence[OutputPlan]) -> None:
+    owners: dict[Path | None, OutputPlan] = {}
+    for film_plan in plans:
+        for output in film_plan.outputs:
             # A library may remember two films at one path. Only the one that is there is changed.
-            if output.in_place or output == ("table", None, False):
+            if output.in_place or output == PRINTED_TABLE:
                 continue
-            place = output.path and files.real_path(output.path)
+            place = files.real_path(output.path) if output.path else None
             name = output.path or "standard output"
-            if writers.get(place) is job:
+            owner = owners.get(place)
+            if owner is film_plan:
                 raise UsageError(f"{name}: is named by two outputs. Give each its own file.")
-            if place in writers:
+            if owner:
                 raise UsageError(
-                    f"{name}: {writers[place].film} and {job.film} would both be written there. "
+                    f"{name}: {owner.film} and {film_plan.film} would both be written there. "
                     "Tell them apart with {name} or {relpath} in the path."
                 )
-            writers[place] = job
+            owners[place] = film_plan
 
 
-def _is_due(
-    output: Output, film: Path, inputs: set[tuple[int, int]], force: bool, skip_existing: bool
-) -> bool:
-    path = output.path
+def _check(output: Output, film_plan: OutputPlan, film_ids: set[FileId]) -> bool:
+    """Say whether the output is to be written, and not skipped. Raises if it may not be."""
+    path, film = output.path, film_plan.film
     if path is None or output.in_place:
         return True
     real = files.real_path(path)
     if os.path.exists(real):  # noqa: PTH110 (Path.exists raises for a folder that we may not enter)
         if not real.is_file():
             raise OutputError(f"{path}: is a folder or a device. Give a file name, or -.")
-        if skip_existing and not _is_same(path, film):
+        if film_plan.options.skip_existing and not _is_same(path, film):
             log.info(f"{path}: exists, so it is skipped.")
             return False
-        if _identity(real) in inputs:
+        if _file_id(real) in film_ids:
             raise OutputError(
                 f"{path}: is one of the films. Give --in-place to add chapters to it, "
                 "or write elsewhere."
             )
         # `.ogm` is the extension of a kind of film and of a text format.
-        if not output.is_film and real.suffix.lower() in FILM_SUFFIXES - {f".{output.format}"}:
+        is_named_as_film = real.suffix.lower() in FILM_SUFFIXES - {f".{output.format}"}
+        if is_named_as_film and not output.is_film:
             raise OutputError(f"{path}: is a film, which text must not replace. Write elsewhere.")
-        if not force:
+        if not film_plan.options.force:
             raise OutputError(f"{path}: exists. Give --force to replace it, or --skip-existing.")
     files.check_writable(path)
     if real == files.real_path(film.parent) / f"{film.stem}.edl":
@@ -254,7 +131,7 @@ def _is_due(
     return True
 
 
-def _identity(path: Path) -> tuple[int, int]:
+def _file_id(path: Path) -> FileId:
     status = path.stat()
     return status.st_dev, status.st_ino
 

@@ -3,13 +3,14 @@
 import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from pathlib import Path, PurePath
-from typing import Any
+from pathlib import Path
 
 from scenecol.errors import FormatError
-from scenecol.formats.outputs import plan
+from scenecol.formats.outputs import plan_one
 from scenecol.formats.reading import read_list
+from scenecol.formats.writing import OutputOptions
 from scenecol.media.film import Film
+from scenecol.timeline.breaks import BreakRule
 from scenecol.timeline.clock import FrameClock
 from scenecol.timeline.segmentation import Segmentation
 from scenecol.timeline.timecode import format_time
@@ -24,13 +25,26 @@ def read_chapters(film: str | Path, file: str | Path) -> Segmentation:
 
 
 def convert_chapters(
-    film: str | Path, file: str | Path, specs: Iterable[str] | str, **options: Any
+    film: str | Path,
+    file: str | Path,
+    specs: Iterable[str] | str,
+    *,
+    force: bool = False,
+    skip_existing: bool = False,
+    in_place: bool = False,
+    replace_chapters: bool = False,
+    keep_times: bool = False,
+    dry_run: bool = False,
+    breaks: BreakRule | None = None,
 ) -> None:
-    """Write `file`'s chapters to each `[FORMAT:]PATH`, with the options of `plan`."""
+    """Write `file`'s chapters to each `[FORMAT:]PATH`. The options are those of the command."""
     specs = [specs] if isinstance(specs, str) else specs
-    [job] = plan(specs, [(Path(film), PurePath(Path(film).name))], **options)
-    if job.ready():
-        job.write(read_chapters(film, file), is_users_list=True)
+    options = OutputOptions(
+        force, skip_existing, in_place, replace_chapters, keep_times, dry_run, breaks
+    )
+    film_plan = plan_one(specs, Path(film), options)
+    if film_plan.ready():
+        film_plan.write(read_chapters(film, file), is_users_list=True)
 
 
 def read_against(film: Film, file: Path) -> Segmentation:

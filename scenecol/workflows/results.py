@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from scenecol.errors import FilmError, ScenecolError, UsageError
-from scenecol.formats.outputs import Job, plan
+from scenecol.formats.outputs import plan
+from scenecol.formats.writing import OutputOptions, OutputPlan
 from scenecol.library.film import StoredFilm
 from scenecol.library.sources import check_source
 from scenecol.library.store import Library
@@ -24,10 +24,14 @@ log = logging.getLogger("scenecol")
 
 @dataclass(frozen=True)
 class Request:
-    """The films that a command works on, where their results go, and what does the work."""
+    """The films that a command works on, where their results go, and what does the work.
+
+    Each of `specs` is an output's `[FORMAT:]PATH`.
+    """
 
     inputs: Sequence[Path]
-    outputs: dict[str, Any]
+    specs: Sequence[str] = ()
+    options: OutputOptions = field(default_factory=OutputOptions)
     exclude: Sequence[str] = ()
     workers: batch.Workers = field(default_factory=batch.Workers)
 
@@ -50,18 +54,18 @@ class Analysis:
 
 @dataclass(frozen=True)
 class _Item:
-    outputs: Job
+    plan: OutputPlan
     stored: StoredFilm | None
 
     def __str__(self) -> str:
-        return str(self.outputs.film)
+        return str(self.plan.film)
 
 
 def write_results(request: Request, analysis: Analysis) -> int:
     """Analyse every film, write its outputs, and return how many films failed."""
     films, unreadable_count = find_inputs(request.inputs, request.exclude)
-    plans = plan(films=[(film.path, film.relpath) for film in films], **request.outputs)
-    items = [_Item(outputs, film.stored) for outputs, film in zip(plans, films, strict=True)]
+    plans = plan(request.specs, [(film.path, film.relpath) for film in films], request.options)
+    items = [_Item(film_plan, film.stored) for film_plan, film in zip(plans, films, strict=True)]
     workers = _choose_workers(request)
     working_folder = None if workers.ray is None else Path.cwd()
 
@@ -95,27 +99,27 @@ def _log_failure(error: ScenecolError) -> None:
 def _write_result(analysis: Analysis, working_folder: Path | None, item: _Item) -> None:
     if working_folder:  # On a Ray node, relative paths must mean what they meant to the user.
         os.chdir(working_folder)
-    outputs, stored = item.outputs, item.stored
-    if not outputs.ready():
+    film_plan, stored = item.plan, item.stored
+    if not film_plan.ready():
         return
     if stored:
-        _check_source(stored, outputs)
-    if outputs.dry_run:
-        outputs.announce()
+        _check_source(stored, film_plan)
+    if film_plan.options.dry_run:
+        film_plan.announce()
         return
-    result = analysis.of_stored(stored) if stored else analysis.of_file(outputs.film)
+    result = analysis.of_stored(stored) if stored else analysis.of_file(film_plan.film)
     log_warnings(result)
     _warn_of_too_few_scenes(result)
     thumbnails = partial(_thumbnails, stored) if stored and stored.has_picture else None
-    outputs.write(result, thumbnails)
+    film_plan.write(result, thumbnails)
 
 
-def _check_source(film: StoredFilm, outputs: Job) -> None:
+def _check_source(film: StoredFilm, film_plan: OutputPlan) -> None:
     """A library knows where a film was. The file that is there now may be another."""
-    if any(output.in_place for output in outputs.outputs):
+    if any(output.in_place for output in film_plan.outputs):
         for folder in filter(is_off_limits, ingested_folders(film)):
             raise FilmError(f"{film.source}: lies in {folder}, which is left alone. Use --exclude.")
-    if any(output.is_film for output in outputs.outputs):
+    if any(output.is_film for output in film_plan.outputs):
         check_source(film)
     elif film.is_displaced:
         log.warning(f"{film.source}: now holds another film than {film.name}.")

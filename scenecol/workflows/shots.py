@@ -36,26 +36,25 @@ def inspect_shots(request: Request, detector: str, truth: Path | None, plot: Pat
         raise UsageError("--truth and --plot are about one film. Give just that film.")
     if plot and plot.suffix.lower() not in PLOT_SUFFIXES:
         raise UsageError(f"{plot}: is no kind of picture. End the name with .png or .svg.")
-    [outputs] = plan(films=films, **request.outputs)
+    [film_plan] = plan(request.specs, films, request.options)
     if plot:
-        files.check_output(plot, outputs.force, filter(None, [outputs.film, truth]))
-    has_named_outputs = request.outputs.get("specs") or request.outputs.get("in_place")
-    if truth and not has_named_outputs:
-        outputs.outputs = []  # The scores take the place of the table.
-    outputs.ready()
-    if outputs.dry_run:
-        outputs.announce()
+        files.check_output(plot, request.options.force, filter(None, [film_plan.film, truth]))
+    if truth and not request.specs and not request.options.in_place:
+        film_plan.outputs = []  # The scores take the place of the table.
+    film_plan.ready()
+    if request.options.dry_run:
+        film_plan.announce()
         if plot:
-            print(one_line(f"{outputs.film}: would write {plot}"))
+            print(one_line(f"{film_plan.film}: would write {plot}"))
         return
 
-    film = Film.open(outputs.film)
+    film = Film.open(film_plan.film)
     expected = read_transitions(truth, film.clock) if truth else []
     result, detection = find_shots(film, detector)
     log_warnings(result)
-    outputs.write(result)
+    film_plan.write(result)
     if truth:
-        is_stdout_taken = any(output.path is None for output in outputs.outputs)
+        is_stdout_taken = any(output.path is None for output in film_plan.outputs)
         scores = report(score(expected, result.transitions))
         print(scores, file=sys.stderr if is_stdout_taken else sys.stdout)
     if plot:

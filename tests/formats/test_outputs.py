@@ -7,6 +7,7 @@ import pytest
 from scenecol.errors import OutputError, UsageError
 from scenecol.formats.outputs import plan, save
 from scenecol.formats.targets import Target
+from scenecol.formats.writing import OutputOptions
 from scenecol.timeline.breaks import BreakRule
 from tests.formats.samples import scenes_at
 from tests.platforms import posix_only
@@ -66,7 +67,7 @@ def test_fields_are_filled_once_and_name_no_other_folder():
 )
 def test_wrong_usage(specs, options, message):
     with pytest.raises(UsageError, match=message):
-        plan(specs, TWO, **options)
+        plan(specs, TWO, OutputOptions(**options))
 
 
 def test_an_output_is_replaced_only_by_force():
@@ -74,7 +75,7 @@ def test_an_output_is_replaced_only_by_force():
     for spelling in ("a.xml", "new/../a.xml"):
         with pytest.raises(OutputError, match="--force"):
             save(scenes_at(), spelling)
-    [job] = plan(["a.xml"], TWO[:1], skip_existing=True)
+    [job] = plan(["a.xml"], TWO[:1], OutputOptions(skip_existing=True))
     assert not job.ready() and Path("a.xml").read_text() == "mine"
     save(scenes_at(), Path("a.xml"), force=True)
     assert "<Chapters>" in Path("a.xml").read_text()
@@ -124,7 +125,7 @@ def test_places_that_cannot_be_written_are_refused_by_the_plan():
     Path("file").touch()
     for spec in ("folder.xml", "file/a.xml"):
         with pytest.raises(OutputError, match=Path(spec).name):
-            plan([spec], TWO[:1], force=True)
+            plan([spec], TWO[:1], OutputOptions(force=True))
 
 
 def test_a_name_that_kodi_would_obey_gets_a_warning(caplog):

@@ -5,6 +5,7 @@ import pytest
 
 from scenecol import Library, Segmenter, Selection, ingest_films
 from scenecol.errors import UsageError
+from scenecol.formats.writing import OutputOptions
 from scenecol.media.chapters import has_chapters, read_chapters
 from scenecol.models.encoder import ImportedFeatures
 from scenecol.models.model import Model
@@ -25,14 +26,14 @@ def test_a_film_that_lacks_the_models_modality_stops_no_other(library, tmp_path,
     second = library.film("film-1")
     second.set_features("place", second.features["look"])
     model = Model.load().with_encoders({"place": ImportedFeatures("place", 16)})
-    outputs = {"specs": [f"{tmp_path}/{{name}}.json"]}
+    outputs = [f"{tmp_path}/{{name}}.json"]
     assert write_scenes(Request([library.folder], outputs), Segmenter(model), Selection()) == 1
     assert "film-0: the model reads the imported features 'place'" in caplog.text
     assert [path.name for path in tmp_path.glob("*.json")] == ["film-1.json"]
 
 
 def test_a_library_is_not_passed_off_as_another_detectors_work(library):
-    request = Request([library.folder], {"specs": []})
+    request = Request([library.folder])
     assert write_shots(request, "learned", cache=False) == 0
     with pytest.raises(UsageError, match="is a library"):
         write_shots(request, "pixel", cache=False)
@@ -50,8 +51,10 @@ def ingested(film, tmp_path):
 
 
 def embed_shots(library, *specs, exclude=(), **options):
-    outputs = {"specs": specs, "in_place": not specs, **options}
-    return write_shots(Request([library], outputs, exclude, Workers(IN_PROCESS)), cache=False)
+    outputs = OutputOptions(in_place=not specs, **options)
+    return write_shots(
+        Request([library], specs, outputs, exclude, Workers(IN_PROCESS)), cache=False
+    )
 
 
 def test_stored_chapters_go_only_into_their_own_film(ingested, tmp_path, caplog):
