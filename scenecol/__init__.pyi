@@ -8,9 +8,9 @@ from .library.store import Library as Library
 from .pipeline import Segmenter as Segmenter
 from .pipeline import detect_shots as detect_shots
 from .pipeline import segment as segment
-from .summary.film import summarize_film as summarize_film
-from .summary.search import Searcher as Searcher
-from .summary.search import search as search
+from .summary.frames.summarize import summarize_film as summarize_film
+from .summary.search.searcher import Searcher as Searcher
+from .summary.search.searcher import search as search
 from .timeline.breaks import BreakRule as BreakRule
 from .timeline.segmentation import Segmentation as Segmentation
 from .timeline.selection import Selection as Selection

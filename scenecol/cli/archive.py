@@ -85,6 +85,6 @@ def tag(no_scenes: bool, no_cache: bool, **options: Any) -> int:
 @quiet_option
 def search(**options: Any) -> None:
     """Find the shots most like QUERY: a picture file, FILM@TIME, or a tag such as dog."""
-    from scenecol.summary.hits import report_search
+    from scenecol.workflows.search import report_search
 
     report_search(**options)

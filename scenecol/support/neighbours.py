@@ -14,6 +14,8 @@ CPU_BLOCK_SHOTS = 32
 GPU_BLOCK_SHOTS = 512
 # FAISS returns at most 2,048 results on a GPU: a block and its two margins must fit.
 MAX_WINDOW_SHOTS = 512
+# By default, FAISS takes up to 1.5 GB of a GPU's memory away from training.
+GPU_SCRATCH_BYTES = 64 * 2**20
 
 
 @apart_from_torch
@@ -46,8 +48,9 @@ def nearest(
     """
     import faiss
 
-    kind = {"l2": faiss.METRIC_L2, "inner_product": faiss.METRIC_INNER_PRODUCT}[metric]
-    return faiss.knn(_rows(queries), _rows(points), min(count, len(points)), kind)
+    metrics = {"l2": faiss.METRIC_L2, "inner_product": faiss.METRIC_INNER_PRODUCT}
+    count = min(count, len(points))
+    return faiss.knn(_rows(queries), _rows(points), count, metrics[metric])
 
 
 @apart_from_torch
@@ -72,18 +75,23 @@ def nearest_in_window(
     index: faiss.Index = faiss.IndexFlatIP(rows.shape[1])
     block = CPU_BLOCK_SHOTS
     if gpu is not None and gpu < gpu_count():
-        index, block = faiss.index_cpu_to_gpu(_gpu_resources(), gpu, index), GPU_BLOCK_SHOTS
+        index = faiss.index_cpu_to_gpu(_gpu_resources(), gpu, index)
+        block = GPU_BLOCK_SHOTS
+
     found = np.full((len(rows), count), NO_NEIGHBOUR, np.int32)
     for first in range(0, len(rows), block):
-        queries, margin_start = rows[first : first + block], max(first - window, 0)
+        shots = np.arange(first, min(first + block, len(rows)))
+        margin_start = max(first - window, 0)
         index.reset()
         index.add(rows[margin_start : first + block + window])
-        _, ranked = index.search(queries, index.ntotal)
-        distance = np.abs(ranked + margin_start - (first + np.arange(len(queries)))[:, None])
-        allowed = (ranked >= 0) & (distance > 0) & (distance <= window)
-        place = allowed.cumsum(axis=1) - 1
-        query, column = np.nonzero(allowed & (place < count))
-        found[first + query, place[query, column]] = ranked[query, column] + margin_start
+        _, ranked_rows = index.search(rows[shots], index.ntotal)
+
+        ranked_shots = margin_start + ranked_rows
+        shots_away = np.abs(ranked_shots - shots[:, None])
+        is_allowed = (ranked_rows >= 0) & (shots_away > 0) & (shots_away <= window)
+        allowed_rank = is_allowed.cumsum(axis=1) - 1
+        query, column = np.nonzero(is_allowed & (allowed_rank < count))
+        found[shots[query], allowed_rank[query, column]] = ranked_shots[query, column]
     return found
 
 
@@ -96,5 +104,5 @@ def _gpu_resources() -> Any:
     import faiss
 
     resources = faiss.StandardGpuResources()
-    resources.setTempMemory(64 * 2**20)  # By default it takes up to 1.5 GB away from training.
+    resources.setTempMemory(GPU_SCRATCH_BYTES)
     return resources

@@ -1,4 +1,8 @@
-"""A FAISS index of unit vectors that lives in one file: exact while small, then approximate."""
+"""A FAISS index of unit vectors that lives in one file: exact while small, then approximate.
+
+An approximate index sorts its rows into lists by their nearest centre, and keeps a byte for each
+value. A query then reads only the lists whose centres are nearest to it.
+"""
 
 import json
 from collections.abc import Callable, Iterable, Mapping
@@ -13,20 +17,25 @@ from scenecol.support import files
 from scenecol.support.processes import object_apart_from_torch
 
 FORMAT, VERSION = "scenecol.index", 1
-# A query's time follows the values that it reads: four bytes each if exact, and one if not.
+# A query's time depends on the bytes that it reads: four a value if exact, and one if not.
 MAX_EXACT_VALUES = 50_000_000
 SCANNED_VALUES = 250_000_000
 MIN_SCANNED_LISTS = 16
 TRAINING_ROWS_PER_LIST = 64
 # FAISS reads bytes seven times as fast when a vector fills whole SIMD registers.
-LANES = 16
+SIMD_LANES = 16
 
 Rows = NDArray[np.float32]
 
 
 def list_count(rows: int, dim: int) -> int:
-    """How many lists an index of this size is split into; 0 if exact. It doubles as rows go 4x."""
-    return 0 if rows * dim <= MAX_EXACT_VALUES else 2 ** (rows.bit_length() // 2 - 1)
+    """How many lists an index of this size has, or 0 if it is exact.
+
+    It is a power of two, at about half the root of `rows`, so a growing index seldom needs more.
+    """
+    if rows * dim <= MAX_EXACT_VALUES:
+        return 0
+    return 2 ** (rows.bit_length() // 2 - 1)
 
 
 class _Faiss:
@@ -42,17 +51,18 @@ class _Faiss:
         if lists:
             self._index.train(sample)
 
-    def shape(self) -> tuple[int, int, int]:
-        """Rows, values in a row, and lists."""
-        return self._index.ntotal, self._index.d, getattr(self._index, "nlist", 0)
+    def lists(self) -> int:
+        return getattr(self._index, "nlist", 0)
 
     def add(self, rows: Rows) -> None:
         self._index.add(rows)
 
-    def search(self, queries: Rows, count: int, lists: int) -> tuple[Rows, NDArray[np.int64]]:
-        if lists:
-            self._index.nprobe = lists
-        return self._index.search(queries, count)
+    def search(self, queries: Rows, count: int) -> tuple[Rows, NDArray[np.int64]]:
+        row_count, dim = self._index.ntotal, self._index.d
+        if lists := self.lists():
+            affordable = lists * SCANNED_VALUES // (row_count * dim)
+            self._index.nprobe = max(affordable, MIN_SCANNED_LISTS)
+        return self._index.search(queries, min(count, row_count))
 
     def append_to(self, path: Path) -> None:
         import faiss
@@ -77,34 +87,39 @@ class _Faiss:
 
 @dataclass(frozen=True)
 class Index:
-    """Rows are numbered in the order of adding."""
+    """Vectors to search by inner product. Their rows are numbered in the order of adding."""
 
     _faiss: _Faiss = field(default_factory=lambda: object_apart_from_torch(_Faiss))
 
     @classmethod
     def empty(cls, rows: int, dim: int, blocks: Callable[[], Iterable[Rows]]) -> Self:
-        """Make room for `rows` vectors. A large index learns its lists from a sample of them."""
-        index, lists, sample = cls(), list_count(rows, dim), None
+        """Make room for `rows` vectors, which `blocks()` yields in parts.
+
+        A large index learns its lists from a sample of them. None is added yet.
+        """
+        index = cls()
+        lists = list_count(rows, dim)
+        sample = None
         if lists:
-            random, share = np.random.default_rng(0), lists * TRAINING_ROWS_PER_LIST / rows
+            random = np.random.default_rng(0)
+            share = lists * TRAINING_ROWS_PER_LIST / rows
             chosen = [block[random.random(len(block)) < share] for block in blocks()]
             sample = _padded(np.vstack(chosen))
-        index._faiss.create(dim + -dim % LANES, lists, sample)
+        index._faiss.create(dim + _padding(dim), lists, sample)
         return index
 
     @property
     def lists(self) -> int:
-        return self._faiss.shape()[2]
+        return self._faiss.lists()
 
     def add(self, rows: Rows) -> None:
         self._faiss.add(_padded(rows))
 
     def search(self, query: Rows, count: int) -> tuple[Rows, NDArray[np.int64]]:
         """Up to `count` inner products with a (dim,) query, best first, and their rows' numbers."""
-        held, dim, lists = self._faiss.shape()
-        scanned = lists and max(lists * SCANNED_VALUES // (held * dim), MIN_SCANNED_LISTS)
-        scores, rows = self._faiss.search(_padded(query[None]), min(count, held), scanned)
-        return scores[rows >= 0], rows[rows >= 0]
+        scores, rows = self._faiss.search(_padded(query[None]), count)
+        is_found = rows >= 0  # FAISS gives -1 where the scanned lists had too few rows.
+        return scores[is_found], rows[is_found]
 
     def save(self, path: Path, fields: Mapping[str, Any]) -> None:
         """Write a line of JSON that says what the rows are, then FAISS's own bytes."""
@@ -125,5 +140,10 @@ class Index:
             return None
 
 
+def _padding(dim: int) -> int:
+    """How many zeros bring a vector's length up to a multiple of SIMD_LANES."""
+    return -dim % SIMD_LANES
+
+
 def _padded(rows: Rows) -> Rows:
-    return np.pad(rows, [(0, 0), (0, -rows.shape[1] % LANES)])
+    return np.pad(rows, [(0, 0), (0, _padding(rows.shape[1]))])

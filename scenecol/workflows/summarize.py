@@ -11,7 +11,8 @@ from pathlib import Path
 from scenecol import progress
 from scenecol.errors import FormatError, UsageError
 from scenecol.library.sources import check_source
-from scenecol.summary import film as summary
+from scenecol.summary.frames import folder as summary
+from scenecol.summary.frames.summarize import DEFAULT_DENSITY, check_density, summarize_film
 from scenecol.support import batch, files
 from scenecol.support.workers import WORKERS_PER_GPU
 from scenecol.workflows.inputs import InputFilm, find_inputs
@@ -35,7 +36,7 @@ class _Job:
 def summarize(
     inputs: Iterable[str | Path] | str | Path,
     out: str | Path,
-    density: str = summary.DEFAULT_DENSITY,
+    density: str = DEFAULT_DENSITY,
     *,
     exclude: Sequence[str] = (),
     force: bool = False,
@@ -45,7 +46,7 @@ def summarize(
     device: str | None = None,
 ) -> batch.Outcome:
     """Write a folder in `out` for each film. Without `force`, those that are done are skipped."""
-    summary.check_density(density)
+    check_density(density)
     settings = batch.Workers(workers, ray, patience, device)
     if device and ray is None:
         from scenecol.models.devices import pick_device
@@ -160,7 +161,7 @@ def _refuse_other_files(folder: Path) -> None:
 
 def _summarize(job: _Job) -> bool:
     """Say whether an older summary was replaced."""
-    result = summary.summarize_film(job.film, job.density, job.device)
+    result = summarize_film(job.film, job.density, job.device)
     replaces = (job.folder / summary.RECORD).exists()
     summary.write_summary(result, job.folder)
     for warning in result.warnings:

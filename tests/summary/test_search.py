@@ -17,9 +17,9 @@ from scenecol.library.importers.features import timeline_of
 from scenecol.models.model import Model
 from scenecol.models.picture import Colour
 from scenecol.pipeline import extract
-from scenecol.summary.hits import report_search
-from scenecol.summary.looks import INDEX
+from scenecol.summary.search.picture_index import INDEX
 from scenecol.support.fingerprints import fingerprint
+from scenecol.workflows.search import report_search
 from tests.films import film_of_shots, pan
 from tests.libraries import feature_arrays, feature_library, full_disk, spans
 
@@ -57,7 +57,9 @@ def library(indexed, tmp_path):
     return Library(shutil.copytree(indexed.folder, tmp_path / "library"))
 
 
-def test_a_spoilt_frame_finds_its_shot_and_each_shot_is_listed_once(indexed, tmp_path):
+def test_a_cropped_and_compressed_frame_finds_its_shot_and_each_shot_is_listed_once(
+    indexed, tmp_path
+):
     searcher = Searcher(indexed)
     for shot, start in enumerate([0, 2.4, 5.6, 9.2]):
         frame(shot).crop((14, 5, 310, 171)).save(tmp_path / "query.jpg", quality=40)
@@ -127,6 +129,7 @@ def test_imported_features_are_searched_by_moment(tmp_path):
         rows /= np.linalg.norm(rows, axis=1, keepdims=True)
         return [(f"film-{row // 48}", row % 48) for row in np.argsort(-rows @ rows[48 + 5])[:10]]
 
+    assert expected([0, 1, 2]) != expected([0, 1, 7])
     assert places(search(library, "film-1@11")) == expected([0, 1, 2])
     library.film("film-2").set_features("look", feature_arrays(7)["look"])
     assert places(search(library, "film-1@11")) == expected([0, 1, 7])

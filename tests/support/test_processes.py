@@ -17,7 +17,7 @@ import numpy as np
 from scenecol.support import processes
 processes.OPENMP_CLASHES = True
 import scenecol
-from scenecol.summary.clusters import cluster
+from scenecol.summary.frames.clusters import cluster
 
 film, library, out = sys.argv[1:]
 assert all(finding.is_sound for finding in scenecol.examine())

@@ -10,7 +10,7 @@ from scenecol import summarize_film
 from scenecol.media.film import Film
 from scenecol.media.pictures import pictures_at
 from scenecol.media.reel import Reel
-from scenecol.summary.candidates import find_candidates
+from scenecol.summary.frames.candidates import find_candidates
 from scenecol.timeline.values import tile_shots
 from tests.films import scenery, write_film
 

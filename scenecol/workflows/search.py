@@ -1,0 +1,47 @@
+"""`scenecol search`: answer one query, and print the hits or write them to a file."""
+
+import logging
+import sys
+from pathlib import Path
+
+from scenecol.errors import UsageError
+from scenecol.library.paths import stored_paths
+from scenecol.summary.search.results import as_json, as_page, as_table
+from scenecol.summary.search.searcher import DEFAULT_COUNT, search
+from scenecol.support import files
+
+RENDERERS = {".html": as_page, ".json": as_json}
+log = logging.getLogger("scenecol")
+
+
+def report_search(
+    library: Path,
+    query: str,
+    output: Path | None,
+    force: bool,
+    count: int = DEFAULT_COUNT,
+    model: Path | None = None,
+    device: str | None = None,
+) -> None:
+    """Write the file `output`. Print JSON instead if it is `-`, and a table if it is None."""
+    file = None if output == Path("-") else output
+    if file:
+        _check_output(file, force, library, query, model)
+    hits = search(library, query, count, model=model, device=device)
+    if file:
+        text = RENDERERS[file.suffix.lower()](query, hits)
+        files.write_bytes(file, text.encode(errors="replace"))
+        log.info(f"Wrote {file}")
+    else:
+        sys.stdout.write(as_json(query, hits) if output else as_table(hits))
+    if not hits:
+        log.info(f"No shot has the tag {query!r}.")
+
+
+def _check_output(file: Path, force: bool, library: Path, query: str, model: Path | None) -> None:
+    """Refuse a file of an unknown kind, and one that the search itself would read."""
+    if file.suffix.lower() not in RENDERERS:
+        raise UsageError(f"{file}: is no kind of result. End the name with .html or .json.")
+    film_name = query.rpartition("@")[0] or query
+    inputs = [Path(query), Path(film_name), *stored_paths(library, model)]
+    files.check_output(file, force, inputs)
