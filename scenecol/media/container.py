@@ -1,6 +1,6 @@
-"""Open a file as a film, and as nothing else."""
+"""Open a video file with PyAV, choose its tracks and read its packets."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
@@ -11,6 +11,7 @@ from av.container import InputContainer
 from av.stream import Discard, Disposition, Stream
 
 from scenecol.errors import FilmError
+from scenecol.progress import Advance
 
 # Formats that hold their own pictures. FFmpeg would also follow playlists and concat lists to
 # other files and hosts, and would play a text file.
@@ -21,10 +22,14 @@ DEMUXERS = (
 )
 BRAND_TAGS = ("major_brand", "minor_version", "compatible_brands")
 MAX_PIXELS = 8192 * 8192
+# The demuxer of transport streams pauses after each 64 kB of junk, so never more often than this.
+MIN_BYTES_BETWEEN_PAUSES = 4096
+PROGRESS_STEP_BYTES = 100_000
 
 
 @contextmanager
 def open_container(path: Path, **options: str) -> Iterator[InputContainer]:
+    """Open a local video file and nothing that it refers to. `options` go to the demuxer."""
     if not path.exists():
         raise FilmError(f"{path}: no such file. Check the path.")
     if not path.is_file():
@@ -53,11 +58,15 @@ def open_container(path: Path, **options: str) -> Iterator[InputContainer]:
         yield container
 
 
+def file_name(container: InputContainer) -> str:
+    return container.name.removeprefix("file:")
+
+
 def picture_stream(container: InputContainer) -> av.VideoStream:
     """The film's picture track, which is not always the first: cover art is a video stream too."""
-    name = container.name.removeprefix("file:")
+    name = file_name(container)
     stream = container.streams.best("video")
-    if not isinstance(stream, av.VideoStream) or stream.disposition & Disposition.attached_pic:
+    if not isinstance(stream, av.VideoStream) or is_cover(stream):
         raise FilmError(f"{name}: has no picture track. Give a video file.")
     if stream.codec_context is None:
         raise FilmError(f"{name}: FFmpeg has no decoder for its picture. Convert it to H.264.")
@@ -103,29 +112,51 @@ def codec_name(stream: Stream) -> str:
     return stream.codec_context.codec.canonical_name if stream.codec_context else ""
 
 
+def is_cover(stream: Stream) -> bool:
+    return bool(stream.disposition & Disposition.attached_pic)
+
+
 def is_rebuilt(stream: Stream) -> bool:
-    """Muxers make timecode and chapter tracks themselves, from tags and chapters."""
+    """Say whether it is a timecode or chapter track, which a muxer makes itself."""
     if stream.type != "data":
         return bool(stream.disposition & Disposition.timed_thumbnails)
     return "timecode" in stream.metadata or stream.discard == Discard.all
 
 
+def discard_all_but(container: InputContainer, *streams: Stream) -> None:
+    """Let the demuxer skip the other tracks' packets."""
+    kept = {stream.index for stream in streams}
+    for stream in container.streams:
+        stream.discard = Discard.default if stream.index in kept else Discard.all
+
+
 def read_packets(container: InputContainer, *streams: Stream) -> Iterator[av.Packet]:
-    """Yield packets until the file ends or becomes unreadable; `damage` notices an early end."""
-    for _ in range((container.size or 0) // 4096 + 1):
+    """Yield packets until the file ends or becomes unreadable. `damage` notices an early end."""
+    max_pauses = (container.size or 0) // MIN_BYTES_BETWEEN_PAUSES
+    for _ in range(max_pauses + 1):
         try:
             yield from (packet for packet in container.demux(*streams) if packet.size)
         except BlockingIOError:
-            continue  # A transport stream's demuxer pauses so after each 64 kB of junk.
+            continue
         except av.FFmpegError as error:
             if isinstance(error, OSError):
-                name = container.name.removeprefix("file:")
                 raise FilmError(
-                    f"{name}: reading failed ({error.strerror}). Check the disk."
+                    f"{file_name(container)}: reading failed ({error.strerror}). Check the disk."
                 ) from error
         return
 
 
+def with_progress(packets: Iterable[av.Packet], advance: Advance) -> Iterator[av.Packet]:
+    """Pass the packets on, and advance a task by their bytes."""
+    unreported_bytes = 0
+    for packet in packets:
+        unreported_bytes += packet.size
+        if unreported_bytes >= PROGRESS_STEP_BYTES:
+            advance(unreported_bytes)
+            unreported_bytes = 0
+        yield packet
+
+
 def fraction(rational: Any, default: int = 0) -> Fraction:
-    """PyAV's own rational number is false when it is unset."""
+    """Convert one of PyAV's rational numbers, which is false when it is unset."""
     return Fraction(rational.numerator, rational.denominator) if rational else Fraction(default)

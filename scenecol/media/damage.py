@@ -1,7 +1,8 @@
-"""Find the parts of a film that are missing or spoilt, and say where they are."""
+"""Find the parts of a film that are missing or damaged, and say where they are."""
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 import av
 import numpy as np
@@ -11,66 +12,88 @@ from scenecol.media.packets import Packets
 from scenecol.media.timestamps import Timestamps
 from scenecol.timeline.timecode import format_time
 
-Span = tuple[float, float]
+# A join breaks a transport stream's counters, so this many packets on each side look corrupt.
+PACKETS_AROUND_JOIN = 2
+# Near a suspect packet, a step of almost twice the usual one means that a frame is lost.
+GAP_SEARCH_FRAMES = 8
+GAP_RATIO = 1.9
+MERGE_SECONDS = 1
+MAX_SPANS_NAMED = 5
 
 FORMATS_THAT_STATE_LENGTH = ("matroska", "mov", "avi", "flv", "asf", "mxf")
+MIN_MISSING_SECONDS = 1
 TRANSPORT_PACKET_BYTES = (188, 192, 204)
 MATROSKA_SEGMENT_OF_UNKNOWN_SIZE = bytes.fromhex("1853806701ffffffffffffff")
-SPANS_NAMED = 5
+HEAD_BYTES, TAIL_BYTES = 128, 1024
+
 # No packet of these codecs opens with many zeros, as uncompressed black or silence does.
 CODECS_WITH_HEADERS = {
     *("h264", "hevc", "vvc", "av1", "vp8", "vp9", "mpeg4", "mpeg2video", "mpeg1video", "prores"),
     *("dnxhd", "mjpeg", "aac", "ac3", "eac3", "mp2", "mp3", "flac", "dts", "truehd"),
 }
+EMPTY_HEADER = bytes(16)
 # These never code a picture as a run of zeros as long as a torrent's block. They may pad its end.
 CODECS_WITHOUT_ZERO_RUNS = {"h264", "hevc", "vvc", "av1", "vp8", "vp9", "mpeg4", "prores"}
-EMPTY_HEADER, EMPTY_BLOCK = bytes(16), bytes(16 * 1024)
+EMPTY_BLOCK = bytes(16 * 1024)
 
 
-def spoilt_spans(container: InputContainer, packets: Packets, timestamps: Timestamps) -> list[Span]:
+class Span(NamedTuple):
+    start_seconds: float
+    end_seconds: float
+
+
+def frame_span(timestamps: Timestamps, frame: int) -> Span:
+    return Span(timestamps.times[frame], timestamps.times[frame + 1])
+
+
+def damaged_spans(
+    container: InputContainer, packets: Packets, timestamps: Timestamps
+) -> list[Span]:
     """Where the demuxer saw corruption, or skipped both bytes and frames."""
-    corrupt = packets.is_corrupt.copy()
-    for join in timestamps.joins:  # A join breaks the packet counters and loses nothing.
-        corrupt[max(join - 2, 0) : join + 2] = False
+    is_corrupt = packets.is_corrupt.copy()
+    for join in timestamps.joins:
+        is_corrupt[max(join - PACKETS_AROUND_JOIN, 0) : join + PACKETS_AROUND_JOIN] = False
     frames = timestamps.frame_of_packet
-    spans = [
-        (timestamps.times[n], timestamps.times[n + 1]) for n in frames[corrupt & (frames >= 0)]
-    ]
+    damaged_frames = list(frames[is_corrupt & (frames >= 0)])
+
+    is_matroska = container.format.name.startswith("matroska")
+    is_suspect = is_corrupt | (packets.follows_hole & is_matroska)
     steps = np.diff(timestamps.times[:-1])
-    suspects = corrupt | (packets.follows_hole & container.format.name.startswith("matroska"))
-    for frame in frames[suspects & (frames > 0)]:
-        near = slice(max(frame - 8, 0), frame + 8)
-        for gap in near.start + np.flatnonzero(steps[near] > 1.9 * np.median(steps[near])):
-            spans.append((timestamps.times[gap], timestamps.times[gap + 1]))
-    return spans
+    for frame in frames[is_suspect & (frames > 0)]:
+        first = max(frame - GAP_SEARCH_FRAMES, 0)
+        near = steps[first : frame + GAP_SEARCH_FRAMES]
+        damaged_frames.extend(first + np.flatnonzero(near > GAP_RATIO * np.median(near)))
+    return [frame_span(timestamps, frame) for frame in damaged_frames]
 
 
 def early_end(
     container: InputContainer, path: Path, packets: Packets, timestamps: Timestamps
 ) -> list[str]:
+    """A warning if the file is cut short, or else none."""
     end = format_time(timestamps.times[-1])
     kind = container.format.name.split(",")[0]
-    if kind == "mpegts" and (
-        all(path.stat().st_size % size for size in TRANSPORT_PACKET_BYTES) or _ends_in_zeros(path)
-    ):
+    if kind == "mpegts" and _is_transport_stream_cut(path):
         return [f"The file is cut short: everything after {end} is missing."]
     stated = (container.duration or 0) / av.time_base
     if kind == "avi":  # FFmpeg scales a short AVI's duration to its size, but not its frame count.
         stream = container.streams.video[0]
         stated = stream.frames * float(stream.time_base or 0)
-    reached = max(packets.last_seconds, timestamps.times[-1] - timestamps.offsets[0])
-    if kind not in FORMATS_THAT_STATE_LENGTH or stated < reached + 1:
+    reached = max(packets.end_seconds, timestamps.times[-1] - timestamps.offsets[0])
+    if kind not in FORMATS_THAT_STATE_LENGTH or stated < reached + MIN_MISSING_SECONDS:
         return []
     with path.open("rb") as file:
-        if MATROSKA_SEGMENT_OF_UNKNOWN_SIZE in file.read(128):
-            return []  # Written as a live stream, so its stated length was a guess.
+        if MATROSKA_SEGMENT_OF_UNKNOWN_SIZE in file.read(HEAD_BYTES):
+            return []  # It was written as a live stream, so its stated length was a guess.
     return [f"The file is cut short: {end} to {format_time(stated)} is missing."]
 
 
-def _ends_in_zeros(path: Path) -> bool:
-    """Download programs set the whole file's room aside first."""
+def _is_transport_stream_cut(path: Path) -> bool:
+    """It ends inside a packet, or in the zeros with which a download reserves its room."""
+    size = path.stat().st_size
+    if all(size % packet_size for packet_size in TRANSPORT_PACKET_BYTES):
+        return True
     with path.open("rb") as file:
-        file.seek(max(path.stat().st_size - 1024, 0))
+        file.seek(max(size - TAIL_BYTES, 0))
         return not any(file.read())
 
 
@@ -86,15 +109,18 @@ def has_hole(packet: av.Packet, codec: str) -> bool:
 
 
 def describe(spans: Iterable[Span]) -> list[str]:
+    """A warning that names the damaged spans, or none if there are none."""
     merged: list[Span] = []
     for start, end in sorted(spans):
-        if merged and start <= merged[-1][1] + 1:
-            merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
+        if merged and start <= merged[-1].end_seconds + MERGE_SECONDS:
+            previous = merged.pop()
+            merged.append(Span(previous.start_seconds, max(end, previous.end_seconds)))
         else:
-            merged.append((start, end))
+            merged.append(Span(start, end))
     if not merged:
         return []
-    places = ", ".join(f"{format_time(a)} to {format_time(b)}" for a, b in merged[:SPANS_NAMED])
-    if len(merged) > SPANS_NAMED:
-        places += f" and {len(merged) - SPANS_NAMED} more spans up to {format_time(merged[-1][1])}"
+    named, others = merged[:MAX_SPANS_NAMED], merged[MAX_SPANS_NAMED:]
+    places = ", ".join(f"{format_time(start)} to {format_time(end)}" for start, end in named)
+    if others:
+        places += f" and {len(others)} more spans up to {format_time(others[-1].end_seconds)}"
     return [f"The picture is damaged or missing from {places}."]

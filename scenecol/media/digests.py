@@ -1,91 +1,113 @@
-"""Digests of a film's coded pictures and sound, which tags, chapters and containers leave alone."""
+"""Digests of a film's coded pictures and sound. New tags, chapters or containers change neither."""
 
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import NamedTuple
 
 import av
 import xxhash
 
-START_CODE = b"\0\0\1"
-# By codec: the types of NAL unit that hold slices, and the shift and mask that read a unit's type.
-SLICE_UNITS = {"h264": (range(1, 6), 0, 0x1F), "hevc": (range(32), 1, 0x3F)}
-# Where the length of the units' lengths stands in a codec's configuration record (ISO 14496-15).
-LENGTH_SIZE_AT = {"h264": 4, "hevc": 21}
-PICTURE_START_CODES = {"mpeg1": b"\0\0\1\0", "mpeg2": b"\0\0\1\0", "mpeg4": b"\0\0\1\xb6"}
-AV1_TEMPORAL_DELIMITER = b"\x12\0"
+from scenecol.media.container import codec_name
 
-Pieces = Callable[[memoryview], Iterator[memoryview]]
+# Splits a packet into the pieces of it that are hashed.
+Splitter = Callable[[memoryview], Iterator[memoryview]]
+
+
+class NalSyntax(NamedTuple):
+    """How H.264 or HEVC frames the NAL units of which its packets are made.
+
+    Attributes:
+        slice_types: the types of unit that hold a part of a picture.
+        type_shift, type_mask: read a unit's type from its first byte.
+        length_size_at: the byte of the codec's configuration record (ISO/IEC 14496-15) whose two
+            low bits say how many bytes state a unit's length, less one.
+    """
+
+    slice_types: range
+    type_shift: int
+    type_mask: int
+    length_size_at: int
+
+
+NAL_SYNTAX = {
+    "h264": NalSyntax(range(1, 6), type_shift=0, type_mask=0x1F, length_size_at=4),
+    "hevc": NalSyntax(range(32), type_shift=1, type_mask=0x3F, length_size_at=21),
+}
+START_CODE = b"\0\0\1"
+PICTURE_START_CODES = {
+    "mpeg1video": START_CODE + b"\x00",
+    "mpeg2video": START_CODE + b"\x00",
+    "mpeg4": START_CODE + b"\xb6",
+}
+AV1_TEMPORAL_DELIMITER = b"\x12\0"
 
 
 class Digests:
-    """Takes a film's packets in file order.
+    """Hashes a film's packets, which must be added in file order.
 
     Containers frame the same pictures differently, and repeat or drop the headers between them. So
-    `pictures` covers only the coded pictures themselves, from the first keyframe on.
+    `pictures` covers only the coded pictures themselves, from the first sync packet on.
     """
 
     def __init__(self, picture: av.VideoStream, sound: av.AudioStream | None) -> None:
-        self.pictures, self.sound = xxhash.xxh3_128(), xxhash.xxh3_128()
-        self._picture_index, self._sound_index = picture.index, sound.index if sound else None
-        self._pieces, self._has_begun = _pieces_for(picture), False
         codec = picture.codec_context
         self.colours = codec.color_range, codec.colorspace, codec.color_trc
+        self.pictures = xxhash.xxh3_128()
+        self.sound = xxhash.xxh3_128()
+        self._picture_index = picture.index
+        self._sound_index = sound.index if sound else None
+        self._split = _splitter(picture)
+        self._has_seen_sync = False
 
     def add(self, packet: av.Packet) -> None:
         if packet.stream_index == self._picture_index:
-            if packet.is_keyframe and not self._has_begun:
-                self._has_begun = True
+            if packet.is_keyframe and not self._has_seen_sync:
+                self._has_seen_sync = True
                 self.pictures.reset()
             if packet.is_discard:  # An edit list hides it, which makes another cut of the film.
                 self.pictures.update(b"hidden")
-            for piece in self._pieces(memoryview(packet)):
+            for piece in self._split(memoryview(packet)):
                 self.pictures.update(piece)
         elif packet.stream_index == self._sound_index:
             self.sound.update(memoryview(packet))
             self.sound.update(str(packet.pts).encode())
 
 
-def _pieces_for(stream: av.VideoStream) -> Pieces:
-    codec = stream.codec_context.codec.canonical_name.removesuffix("video")
-    if codec in SLICE_UNITS:
-        configuration, at = stream.codec_context.extradata or b"", LENGTH_SIZE_AT[codec]
-        units: Pieces = _annex_b_units
-        if len(configuration) > at and not configuration.startswith((b"\0\0\1", b"\0\0\0\1")):
-            units = partial(_prefixed_units, (configuration[at] & 3) + 1)
-        return partial(_slices, units, *SLICE_UNITS[codec])
+def _splitter(stream: av.VideoStream) -> Splitter:
+    codec = codec_name(stream)
+    if syntax := NAL_SYNTAX.get(codec):
+        record = stream.codec_context.extradata or b""
+        has_start_codes = record.startswith((START_CODE, b"\0" + START_CODE))
+        if has_start_codes or len(record) <= syntax.length_size_at:
+            return partial(_slices, syntax, _units_between_start_codes)
+        length_size = (record[syntax.length_size_at] & 0b11) + 1
+        return partial(_slices, syntax, partial(_units_after_lengths, length_size))
     if codec in PICTURE_START_CODES:
         return partial(_from_start_code, re.compile(PICTURE_START_CODES[codec]))
-    return _without_delimiter if codec == "av1" else _whole
+    return partial(_without_prefix, AV1_TEMPORAL_DELIMITER if codec == "av1" else b"")
 
 
-def _whole(data: memoryview) -> Iterator[memoryview]:
-    yield data
-
-
-def _without_delimiter(data: memoryview) -> Iterator[memoryview]:
-    size = len(AV1_TEMPORAL_DELIMITER)
-    yield data[size:] if data[:size] == AV1_TEMPORAL_DELIMITER else data
+def _without_prefix(prefix: bytes, data: memoryview) -> Iterator[memoryview]:
+    yield data[len(prefix) :] if data[: len(prefix)] == prefix else data
 
 
 def _from_start_code(code: re.Pattern[bytes], data: memoryview) -> Iterator[memoryview]:
     found = code.search(data)
-    yield _unpadded(data[found.start() if found else 0 :])
+    yield _unpadded(data[found.start() :] if found else data)
 
 
-def _slices(
-    units: Pieces, types: range, shift: int, mask: int, data: memoryview
-) -> Iterator[memoryview]:
+def _slices(syntax: NalSyntax, units: Splitter, data: memoryview) -> Iterator[memoryview]:
     for unit in units(data):
-        if unit and (unit[0] >> shift) & mask in types:
+        if unit and (unit[0] >> syntax.type_shift) & syntax.type_mask in syntax.slice_types:
             yield _unpadded(unit)
 
 
-def _annex_b_units(data: memoryview) -> Iterator[memoryview]:
+def _units_between_start_codes(data: memoryview) -> Iterator[memoryview]:
     return map(memoryview, bytes(data).split(START_CODE))
 
 
-def _prefixed_units(length_size: int, data: memoryview) -> Iterator[memoryview]:
+def _units_after_lengths(length_size: int, data: memoryview) -> Iterator[memoryview]:
     while length := int.from_bytes(data[:length_size]):  # A decoder stops at a length of 0 too.
         end = length_size + length
         yield data[length_size:end]

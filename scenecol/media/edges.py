@@ -5,6 +5,7 @@ from scipy import ndimage
 
 # Joins the eight neighbours of a pixel, and nothing across pictures.
 _WITHIN_PICTURE = np.pad(np.ones((1, 3, 3), bool), ((1, 1), (0, 0), (0, 0)))
+# A slope within 22.5° of an axis counts as lying along it.
 _TAN_22_5 = np.float32(np.tan(np.pi / 8))
 
 
@@ -22,24 +23,31 @@ def canny(greys: np.ndarray, low: float = 4, high: float = 10, blur: float = 1) 
     down = (padded[:, 2:, 1:-1] - padded[:, :-2, 1:-1]) / 2
     slope = np.sqrt(across * across + down * down)
 
+    weak = (slope >= low) & _steepest_locally(slope, across, down)
+    strong = weak & (slope >= high)
+    edge_of_pixel, edge_count = ndimage.label(weak, _WITHIN_PICTURE)
+    is_kept = np.zeros(edge_count + 1, bool)
+    is_kept[edge_of_pixel[strong]] = True
+    return is_kept[edge_of_pixel]
+
+
+def _steepest_locally(slope: np.ndarray, across: np.ndarray, down: np.ndarray) -> np.ndarray:
+    """Mark the pixels that are steeper than their two neighbours in the slope's direction."""
     height, width = slope.shape[1:]
     around = np.pad(slope, ((0, 0), (1, 1), (1, 1)))
 
-    def is_crest(rows: int, columns: int) -> np.ndarray:
+    def is_peak(rows: int, columns: int) -> np.ndarray:
         ahead = around[:, 1 + rows :, 1 + columns :][:, :height, :width]
         behind = around[:, 1 - rows :, 1 - columns :][:, :height, :width]
         return (slope >= ahead) & (slope > behind)
 
     is_across = np.abs(down) <= _TAN_22_5 * np.abs(across)
     is_down = np.abs(across) < _TAN_22_5 * np.abs(down)
-    is_diagonal, is_falling = ~(is_across | is_down), across * down > 0
-    weak = (slope >= low) & (
-        is_across & is_crest(0, 1)
-        | is_down & is_crest(1, 0)
-        | is_diagonal & is_falling & is_crest(1, 1)
-        | is_diagonal & ~is_falling & is_crest(1, -1)
+    is_diagonal = ~(is_across | is_down)
+    is_falling = across * down > 0
+    return (
+        (is_across & is_peak(0, 1))
+        | (is_down & is_peak(1, 0))
+        | (is_diagonal & is_falling & is_peak(1, 1))
+        | (is_diagonal & ~is_falling & is_peak(1, -1))
     )
-    pieces, count = ndimage.label(weak, _WITHIN_PICTURE)
-    is_kept = np.zeros(count + 1, bool)
-    is_kept[pieces[weak & (slope >= high)]] = True
-    return is_kept[pieces]

@@ -39,9 +39,10 @@ class FoundFilm(NamedTuple):
 
 
 def find_films(inputs: Iterable[str | Path], exclude: Iterable[str] | str = ()) -> list[FoundFilm]:
-    """Files are taken as given, so a bad one gets its own error. Folders are searched in depth.
+    """List the given files and the films anywhere below the given folders, each one once.
 
-    Files and folders that fit a glob of `exclude` are left out.
+    A file is taken as given, so that a bad one gets its own error later. Files and folders that
+    fit a glob of `exclude` are left out.
     """
     paths = [Path(given) for given in inputs]
     globs = [exclude] if isinstance(exclude, str) else list(exclude)
@@ -72,7 +73,8 @@ def is_excluded(path: Path, globs: Sequence[str]) -> bool:
 def _fits(path: Path, pattern: PurePath) -> bool:
     if pattern.parts[:1] == ("..",):
         pattern = _absolute(pattern)
-    text, wanted = _absolute(path).as_posix(), pattern.as_posix()
+    text = _absolute(path).as_posix()
+    wanted = pattern.as_posix()
     if len(pattern.parts) == 1:
         text = path.name
     elif not pattern.is_absolute():
@@ -88,9 +90,10 @@ def _absolute(path: PurePath) -> PurePath:
 
 
 def _walk(top: Path, globs: Sequence[str]) -> Iterator[Path]:
-    """Hidden entries are passed over: they are unfinished outputs, bins and resource forks."""
+    """Yield the films below `top`. Links are followed, but no folder is searched twice."""
 
-    def wanted(folder: str, names: list[str]) -> list[Path]:
+    def searchable(folder: str, names: list[str]) -> list[Path]:
+        # Hidden entries are unfinished outputs, bins and resource forks.
         visible = [Path(folder, name) for name in sorted(names) if not name.startswith(".")]
         kept = [path for path in visible if not is_excluded(path, globs)]
         return [path for path in kept if not _leads_into_system_folder(path, top)]
@@ -102,8 +105,10 @@ def _walk(top: Path, globs: Sequence[str]) -> Iterator[Path]:
             folders.clear()
             continue
         seen.add(real_folder)
-        folders[:] = [path.name for path in wanted(folder, folders) if not is_off_limits(path)]
-        yield from (path for path in wanted(folder, names) if path.suffix.lower() in FILM_SUFFIXES)
+        folders[:] = [path.name for path in searchable(folder, folders) if not is_off_limits(path)]
+        for path in searchable(folder, names):
+            if path.suffix.lower() in FILM_SUFFIXES:
+                yield path
 
 
 def is_off_limits(folder: Path) -> bool:
@@ -120,13 +125,14 @@ def _is_system_folder(folder: Path) -> bool:
 
 
 def _leads_into_system_folder(path: Path, top: Path) -> bool:
-    """A link may do so under any name. The folders that hold `top` itself were asked for."""
+    """Say whether `path` is a link into a system folder, other than one that holds `top`."""
     if not os.path.islink(path):  # noqa: PTH114 (Path's own raises in a folder that we may not enter)
         return False
-    target, asked_for = files.real_path(path), files.real_path(top)
-    entered = (
-        folder for folder in (target, *target.parents) if not asked_for.is_relative_to(folder)
-    )
+    target = files.real_path(path)
+    real_top = files.real_path(top)
+    entered = [
+        folder for folder in (target, *target.parents) if not real_top.is_relative_to(folder)
+    ]
     return any(map(_is_system_folder, entered))
 
 

@@ -13,42 +13,60 @@ BAR_SAMPLES = 24
 
 
 def clean_frames(shots: Sequence[Shot]) -> np.ndarray:
-    """(shots, 2): each shot's first and stop frame, less its transitions where any is left."""
-    spans = np.array([(shot.start_frame, shot.end_frame) for shot in shots])
-    clean = spans.copy()
+    """(shots, 2): each shot's first and stop frame without its transitions.
+
+    A shot that consists of transitions keeps all of its frames.
+    """
+    whole = np.array([(shot.start_frame, shot.end_frame) for shot in shots])
+    clean = whole.copy()
     for index, shot in enumerate(shots):
         if index and shot.transition:
             clean[index - 1, 1] = shot.transition.start_frame
             clean[index, 0] = shot.transition.end_frame
-    return np.where(clean[:, :1] < clean[:, 1:], clean, spans)
+    has_frames = clean[:, 0] < clean[:, 1]
+    return np.where(has_frames[:, None], clean, whole)
 
 
 def bar_free_box(reel: Reel) -> tuple[int, int, int, int]:
     """The part of the stills that is not black bars, judged over the whole film."""
     stills = reel.stills.numbers
-    samples = np.unique(stills[np.linspace(0, len(stills) - 1, BAR_SAMPLES).astype(int)])
+    evenly_spaced = np.linspace(0, len(stills) - 1, BAR_SAMPLES).astype(int)
+    samples = np.unique(stills[evenly_spaced])
     return inside_bars([np.asarray(reel.still(number).convert("L")) for number in samples])
 
 
 class ReelKeyframes:
-    """The stills nearest to a quarter, a half and three quarters of each shot."""
+    """The stills nearest to a quarter, a half and three quarters of each shot.
+
+    Attributes:
+        frames: (shots, KEYFRAMES_PER_SHOT) their frame numbers.
+    """
 
     def __init__(self, reel: Reel, shots: Sequence[Shot]) -> None:
         first, stop = clean_frames(shots).T
         stills = reel.stills.numbers
-        has_none = stills.searchsorted(first) == stills.searchsorted(stop)
-        reel.fetch(((first + stop) // 2)[has_none], stills=True)
+        has_no_still = stills.searchsorted(first) == stills.searchsorted(stop)
+        middles = (first + stop) // 2
+        reel.fetch(middles[has_no_still], stills=True)
 
-        stills = reel.stills.numbers
-        shares = np.arange(1, KEYFRAMES_PER_SHOT + 1) / (KEYFRAMES_PER_SHOT + 1)
-        targets = first[:, None] + shares * (stop - first)[:, None]
-        nearest = ((stills[:-1] + stills[1:]) / 2).searchsorted(targets)
-        lowest, past = stills.searchsorted(np.stack([first, stop])[..., None])
-        self.frames = stills[nearest.clip(lowest, (past - 1).clip(0))]
-        self._reel, self._box = reel, bar_free_box(reel)
+        self.frames = _nearest_stills(reel.stills.numbers, first[:, None], stop[:, None])
+        self._reel = reel
+        self._box = bar_free_box(reel)
 
     def jpeg(self, shot: int, position: int) -> bytes:
         number = self.frames[shot, position]
-        if self._box[:2] == (0, 0):
+        left, top, _, _ = self._box
+        if left == top == 0:
             return self._reel.stills[number]
         return to_jpeg(self._reel.still(number).crop(self._box))
+
+
+def _nearest_stills(stills: np.ndarray, first: np.ndarray, stop: np.ndarray) -> np.ndarray:
+    """Choose from the ascending `stills`, inside the shots whose edges are (shots, 1)."""
+    shares = np.arange(1, KEYFRAMES_PER_SHOT + 1) / (KEYFRAMES_PER_SHOT + 1)
+    targets = first + shares * (stop - first)
+    midpoints = (stills[:-1] + stills[1:]) / 2
+    nearest = midpoints.searchsorted(targets)
+    first_in_shot = stills.searchsorted(first)
+    last_in_shot = (stills.searchsorted(stop) - 1).clip(0)
+    return stills[nearest.clip(first_in_shot, last_in_shot)]

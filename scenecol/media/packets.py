@@ -2,7 +2,6 @@
 
 from array import array
 from dataclasses import dataclass
-from pathlib import Path
 
 import av
 import numpy as np
@@ -10,87 +9,101 @@ from av.container import InputContainer
 
 from scenecol import progress
 from scenecol.errors import FilmError
-from scenecol.media.container import read_packets, sound_stream
+from scenecol.media.container import file_name, read_packets, sound_stream, with_progress
 from scenecol.media.digests import Digests
 
 MAX_FRAMES = 12_000_000
 NO_STAMP = -(2**63)
-# More bytes than this between two packets are no container's own bookkeeping.
+# A container's own headers never take more bytes than this between two packets.
 HOLE_BYTES = 512
+SYNC_SAMPLE_COUNT = 2
 
 
 @dataclass(frozen=True)
 class Packets:
-    """One entry for each picture packet, in file order. Stamps are in the stream's time base."""
+    """The picture packets in file order. Each array is (packets,).
+
+    Attributes:
+        pts, dts: when to show and to decode a packet, in the stream's time base, or NO_STAMP.
+        position, size: where a packet lies in the file, in bytes.
+        is_marked_sync: the file says that decoding can start at the packet, which may be untrue.
+        is_hidden: an edit list leaves the packet's frame out.
+        follows_hole: the demuxer skipped bytes since the picture packet before.
+        last_duration: how long the last packet is shown, in the stream's time base.
+        sound_end_seconds, end_seconds: when the sound and the longest track end, on the file's
+            own clock.
+        sync_samples: the first packets that are marked as sync, on which to try the decoder.
+    """
 
     pts: np.ndarray
     dts: np.ndarray
     position: np.ndarray
     size: np.ndarray
-    is_key: np.ndarray
+    is_marked_sync: np.ndarray
     is_hidden: np.ndarray
     is_corrupt: np.ndarray
     follows_hole: np.ndarray
     last_duration: int
-    last_sound_seconds: float
-    last_seconds: float
-    keyframes: tuple[av.Packet, ...]
-    """The first two keyframes, on which to try the decoder."""
+    sound_end_seconds: float
+    end_seconds: float
+    sync_samples: tuple[av.Packet, ...]
     digests: Digests | None
 
     def __len__(self) -> int:
         return len(self.size)
 
 
-def list_packets(
-    container: InputContainer, stream: av.VideoStream, path: Path, digest: bool = False
-) -> Packets:
-    """With `digest`, also hash the pictures and the sound on the way."""
+def list_packets(container: InputContainer, stream: av.VideoStream, digest: bool) -> Packets:
+    """Read the whole file. With `digest`, also hash the pictures and the sound on the way."""
+    name = file_name(container)
     sound = sound_stream(container)
     digests = Digests(stream, sound) if digest else None
-    numbers, flags = array("q"), array("b")
-    keyframes: list[av.Packet] = []
-    latest: dict[int, av.Packet] = {}
-    read_until = reported = 0
-    hole = False
+    numbers = array("q")
+    flags = array("b")
+    sync_samples: list[av.Packet] = []
+    last_of_track: dict[int, av.Packet] = {}
+    count = read_until = 0
+    follows_hole = False
     with progress.task("Reading", container.size) as advance:
-        for packet in read_packets(container):
-            index, position, size, pts = packet.stream_index, packet.pos, packet.size, packet.pts
+        for packet in with_progress(read_packets(container), advance):
             if digests:
                 digests.add(packet)
-            if pts is not None:
-                latest[index] = packet
-            if position is not None:
-                hole |= 0 < read_until < position - HOLE_BYTES
-                read_until = max(position, read_until) + size
-            if index != stream.index:
+            if packet.pts is not None:
+                last_of_track[packet.stream_index] = packet
+            if packet.pos is not None:
+                follows_hole |= 0 < read_until < packet.pos - HOLE_BYTES
+                read_until = max(packet.pos, read_until) + packet.size
+            if packet.stream_index != stream.index:
                 continue
-            dts, is_key = packet.dts, packet.is_keyframe
-            numbers.append(NO_STAMP if pts is None else pts)
-            numbers.extend((NO_STAMP if dts is None else dts, position or 0, size))
-            flags.extend((is_key, packet.is_discard, packet.is_corrupt, hole))
-            hole = False
-            if is_key:
-                advance(read_until - reported)
-                reported = read_until
-                if len(keyframes) < 2:
-                    keyframes.append(packet)
-            if len(flags) > 4 * MAX_FRAMES:
-                raise FilmError(f"{path}: is past the limit of {MAX_FRAMES:,} frames. Split it.")
-    if not flags:
-        raise FilmError(f"{path}: its picture track is empty. Copy or download it again.")
+            numbers.extend((_stamp(packet.pts), _stamp(packet.dts), packet.pos or 0, packet.size))
+            flags.extend((packet.is_keyframe, packet.is_discard, packet.is_corrupt, follows_hole))
+            follows_hole = False
+            if packet.is_keyframe and len(sync_samples) < SYNC_SAMPLE_COUNT:
+                sync_samples.append(packet)
+            count += 1
+            if count > MAX_FRAMES:
+                raise FilmError(f"{name}: is past the limit of {MAX_FRAMES:,} frames. Split it.")
+    if not count:
+        raise FilmError(f"{name}: its picture track is empty. Copy or download it again.")
 
-    ends = {
-        index: float((packet.pts or 0) + (packet.duration or 0)) * float(packet.time_base)
-        for index, packet in latest.items()
-    }
-    stamps, decode_stamps, positions, sizes = np.frombuffer(numbers, np.int64).reshape(-1, 4).T
-    keys, hidden, corrupt, holes = np.frombuffer(flags, np.bool_).reshape(-1, 4).T
+    pts, dts, position, size = np.frombuffer(numbers, np.int64).reshape(count, -1).T
+    sync, hidden, corrupt, holes = np.frombuffer(flags, np.bool_).reshape(count, -1).T
+    ends = {index: _end_seconds(packet) for index, packet in last_of_track.items()}
+    last_picture = last_of_track.get(stream.index)
     return Packets(
-        *(stamps, decode_stamps, positions, sizes, keys, hidden, corrupt, holes),
-        last_duration=(stream.index in latest and latest[stream.index].duration) or 0,
-        last_sound_seconds=ends.get(sound.index, 0.0) if sound else 0.0,
-        last_seconds=max(ends.values(), default=0.0),
-        keyframes=tuple(keyframes),
+        *(pts, dts, position, size, sync, hidden, corrupt, holes),
+        last_duration=0 if last_picture is None else last_picture.duration or 0,
+        sound_end_seconds=ends.get(sound.index, 0.0) if sound else 0.0,
+        end_seconds=max(ends.values(), default=0.0),
+        sync_samples=tuple(sync_samples),
         digests=digests,
     )
+
+
+def _stamp(ticks: int | None) -> int:
+    return NO_STAMP if ticks is None else ticks
+
+
+def _end_seconds(packet: av.Packet) -> float:
+    end_ticks = (packet.pts or 0) + (packet.duration or 0)
+    return end_ticks * float(packet.time_base)

@@ -8,12 +8,16 @@ from scenecol.media.edges import canny
 WIDTH, HEIGHT = 160, 90
 # Slopes in levels a pixel. They are low, so that night and fog still have edges.
 WEAK_EDGE, STRONG_EDGE = 2, 4
+# The focus is a superellipse, between an oval and a rectangle, over this share of each side.
+FOCUS_SHARE = 0.85
+FOCUS_EXPONENT = 2.5
 
 
 def _focal_mask() -> np.ndarray:
-    """An oval with full shoulders. It leaves out the margins, and the corners where logos sit."""
+    """(HEIGHT, WIDTH) bool. It leaves out the margins, and the corners where logos sit."""
     down, across = np.meshgrid(np.linspace(-1, 1, HEIGHT), np.linspace(-1, 1, WIDTH), indexing="ij")
-    return np.abs(down) ** 2.5 + np.abs(across) ** 2.5 < 0.85**2.5
+    distance = np.abs(down) ** FOCUS_EXPONENT + np.abs(across) ** FOCUS_EXPONENT
+    return distance < FOCUS_SHARE**FOCUS_EXPONENT
 
 
 FOCUS = _focal_mask()

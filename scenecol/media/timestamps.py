@@ -1,8 +1,9 @@
-"""Make time right, once: from packets' stamps to frame numbers and a player's seconds."""
+"""Number a film's frames and time them as a player does, from the stamps of its packets."""
 
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from itertools import pairwise
 
 import av
 import numpy as np
@@ -11,11 +12,20 @@ from av.container import InputContainer
 from scenecol.media.container import fraction, start_seconds
 from scenecol.media.packets import NO_STAMP, Packets
 
-# In formats whose clock may restart, FFmpeg's own tools close a gap of this length too.
-LEAP_SECONDS = 10.0
-STEP_BACK_SECONDS = 0.5
-SOUND_OUTLASTS_SECONDS = 0.5
+DEFAULT_FRAME_RATE = 25
+# Outside these multiples of the measured rate, a header gives its time base and no frame rate.
+MIN_RATE_RATIO, MAX_RATE_RATIO = 0.4, 2.5
+NTSC_DENOMINATOR = 1001
+# Up to half of the packets may be second fields, which need no stamp.
+MAX_UNSTAMPED_SHARE = 0.6
 FORMATS_WITHOUT_DISPLAY_TIMES = ("avi", "asf")
+# In formats whose clock may restart, FFmpeg's own tools close a gap of this length too.
+JUMP_AHEAD_SECONDS = 10.0
+JUMP_BACK_SECONDS = 0.5
+MIN_JUMP_FRAMES = 4
+# Sound that outlasts the picture by more than this makes the film longer.
+SOUND_OUTLASTS_SECONDS = 0.5
+MIN_FRAME_SECONDS = 0.001
 
 
 @dataclass(frozen=True)
@@ -29,7 +39,7 @@ class Timestamps:
             counting decoded frames numbers them.
         joins: the packets at which the file's own clock jumps, as between joined recordings.
         join_positions: where in the file those packets lie.
-        offsets: (joins + 1,) seconds to add to the stamps of each stretch between joins.
+        offsets: (joins + 1,) seconds to add to the stamps before, between and after the joins.
     """
 
     times: np.ndarray
@@ -44,74 +54,92 @@ class Timestamps:
     def last_packet_up_to(self) -> np.ndarray:
         """(frames,) the last packet needed to show each frame and all before it."""
         shown = np.flatnonzero(self.frame_of_packet >= 0)
-        return np.maximum.accumulate(shown[np.argsort(self.frame_of_packet[shown])])
+        packet_of_frame = shown[np.argsort(self.frame_of_packet[shown])]
+        return np.maximum.accumulate(packet_of_frame)
 
     def player_seconds(self, stamp_seconds: float, position: int) -> float:
         """Correct a stamp of any stream, given the byte position of its packet."""
-        return stamp_seconds + float(
-            self.offsets[self.join_positions.searchsorted(position, "right")]
-        )
+        joins_before = self.join_positions.searchsorted(position, "right")
+        return stamp_seconds + float(self.offsets[joins_before])
 
 
 def read_timestamps(
     container: InputContainer, stream: av.VideoStream, packets: Packets
 ) -> Timestamps:
     tick = float(fraction(stream.time_base))
-    rate = fraction(stream.guessed_rate or stream.average_rate, default=25)
-    pts, dts = (np.where(s == NO_STAMP, np.nan, s * tick) for s in (packets.pts, packets.dts))
-    reorders = bool(stream.codec_context.has_b_frames) and not packets.is_key.all()
     start = start_seconds(container)
+    stated_rate = fraction(stream.guessed_rate or stream.average_rate, DEFAULT_FRAME_RATE)
+    reorders = bool(stream.codec_context.has_b_frames) and not packets.is_marked_sync.all()
 
-    if np.isnan(pts).mean() > 0.6:  # Up to half may be second fields, which need no stamp.
-        pts = dts = start + np.arange(len(packets)) / float(rate)
+    pts = np.where(packets.pts == NO_STAMP, np.nan, packets.pts * tick)
+    dts = np.where(packets.dts == NO_STAMP, np.nan, packets.dts * tick)
+    if np.isnan(pts).mean() > MAX_UNSTAMPED_SHARE:
+        pts = dts = start + np.arange(len(packets)) / float(stated_rate)
     elif reorders and container.format.name in FORMATS_WITHOUT_DISPLAY_TIMES:
         pts = np.where(np.isnan(dts), pts, dts)
-    shown = ~np.isnan(pts) & ~packets.is_hidden
-    shown[: packets.is_key.argmax()] = False  # A recording may begin before its first keyframe.
-    if not shown.any():
-        shown = ~np.isnan(pts)
-    where = np.flatnonzero(shown)
-    seconds = pts[where] - start
+    shown = _shown_packets(packets, has_stamp=~np.isnan(pts))
+    seconds = pts[shown] - start
+    frame_seconds, frame_rate = _frame_period_and_rate(seconds, stated_rate)
 
-    steps = np.diff(np.sort(seconds))
-    period = float(np.median(steps[steps > 0])) if steps.any() else 1 / float(rate)
-    if not 0.4 < period * rate < 2.5:  # The header gives its time base, not a frame rate.
-        rate = Fraction(1 / period).limit_denominator(1001)
-    may_leap = bool(container.format.flags & av.format.Flags.ts_discont.value)
-    joins = _find_joins(pts[where] if np.isnan(dts[where]).all() else dts[where], period, may_leap)
+    decode_seconds = pts[shown] if np.isnan(dts[shown]).all() else dts[shown]
+    joins = _find_joins(container, decode_seconds, frame_seconds)
     offsets = [-start]
-    for first, join, stop in zip([0, *joins], joins, [*joins[1:], len(where)], strict=False):
-        shift = seconds[first:join].max() + period - seconds[join:stop].min()
-        seconds[join:stop] += shift
+    for earlier, later in pairwise(np.split(seconds, joins)):
+        shift = earlier.max() + frame_seconds - later.min()
+        later += shift  # It is a view, so this corrects `seconds`.
         offsets.append(shift - start)
 
-    frame_of_packet = np.full(len(packets), -1)
     order = np.argsort(seconds, kind="stable")
-    frame_of_packet[where[order]] = np.arange(len(where))
-    end = seconds.max() + max(packets.last_duration * tick, period)
-    if not joins and packets.last_sound_seconds - start > end + SOUND_OUTLASTS_SECONDS:
-        end = packets.last_sound_seconds - start
+    frame_of_packet = np.full(len(packets), -1)
+    frame_of_packet[shown[order]] = np.arange(len(shown))
+    stamps_reorder = bool((np.diff(order) < 0).any())
+
+    end = seconds.max() + max(packets.last_duration * tick, frame_seconds)
+    sound_end = packets.sound_end_seconds - start
+    if not joins and sound_end > end + SOUND_OUTLASTS_SECONDS:
+        end = sound_end
     return Timestamps(
         times=_strictly_ascending(np.append(seconds[order], end).clip(0)),
         frame_of_packet=frame_of_packet,
-        frame_rate=rate,
-        knows_order=not reorders or bool((np.diff(order) < 0).any()),
-        joins=where[joins],
-        join_positions=packets.position[where[joins]],
+        frame_rate=frame_rate,
+        knows_order=stamps_reorder or not reorders,
+        joins=shown[joins],
+        join_positions=packets.position[shown[joins]],
         offsets=np.array(offsets),
     )
 
 
-def _find_joins(decode_seconds: np.ndarray, period: float, may_leap: bool) -> list[int]:
+def _shown_packets(packets: Packets, has_stamp: np.ndarray) -> np.ndarray:
+    """The indices of the packets that show a frame."""
+    is_shown = has_stamp & ~packets.is_hidden
+    first_sync = packets.is_marked_sync.argmax()
+    is_shown[:first_sync] = False  # A recording may begin before its first sync packet.
+    return np.flatnonzero(is_shown if is_shown.any() else has_stamp)
+
+
+def _frame_period_and_rate(seconds: np.ndarray, stated_rate: Fraction) -> tuple[float, Fraction]:
+    """The usual seconds from frame to frame, and the stated rate unless they contradict it."""
+    steps = np.diff(np.sort(seconds))
+    period = float(np.median(steps[steps > 0])) if steps.any() else 1 / float(stated_rate)
+    if MIN_RATE_RATIO < period * stated_rate < MAX_RATE_RATIO:
+        return period, stated_rate
+    return period, Fraction(1 / period).limit_denominator(NTSC_DENOMINATOR)
+
+
+def _find_joins(
+    container: InputContainer, decode_seconds: np.ndarray, frame_seconds: float
+) -> list[int]:
+    """The indices into `decode_seconds` at which the clock has jumped."""
     known = np.flatnonzero(~np.isnan(decode_seconds))
     steps = np.diff(decode_seconds[known])
-    jumps = steps < -max(STEP_BACK_SECONDS, 4 * period)
-    if may_leap:
-        jumps |= steps > max(LEAP_SECONDS, 4 * period)
-    return known[1:][jumps].tolist()
+    min_jump = MIN_JUMP_FRAMES * frame_seconds
+    is_jump = steps < -max(JUMP_BACK_SECONDS, min_jump)
+    if container.format.flags & av.format.Flags.ts_discont.value:
+        is_jump |= steps > max(JUMP_AHEAD_SECONDS, min_jump)
+    return known[1:][is_jump].tolist()
 
 
 def _strictly_ascending(seconds: np.ndarray) -> np.ndarray:
-    """Part equal stamps by a millisecond, so that no shot can have zero length."""
-    ramp = np.arange(len(seconds)) * 0.001
+    """Move equal times apart, so that no shot can have zero length. Round to microseconds."""
+    ramp = np.arange(len(seconds)) * MIN_FRAME_SECONDS
     return np.round(np.maximum.accumulate(seconds - ramp) + ramp, 6)

@@ -76,20 +76,20 @@ def test_a_warning_names_the_damaged_span(awkward):
 def test_keyframes_and_sound_agree_with_the_corrected_clock(awkward):
     """Each shot of the master has a look of its own, and its third has a 660 Hz tone."""
 
-    def looks(path):
+    def scan_colours(path):
         material, reel = pipeline.scan(path)
         middles = material.keyframes.frames[:, 1]
         stills = [reel.still(number) for number in middles]
         exact = [picture for _, picture in pictures_at(reel.film, middles)]
         return material, [np.mean(picture, axis=(0, 1)) for picture in stills + exact]
 
-    master, colours = looks(awkward / "master.mkv")
+    master, colours = scan_colours(awkward / "master.mkv")
     band = master.log_mel[round(7 * MEL_STEPS_PER_SECOND)].argmax()
     names = "clock_jumps_back.ts clock_jumps_ahead.ts starts_at_100s.mkv broadcast.ts open_gop.mkv "
     names += "audio_starts_late.mkv audio_layout_change.ts two_audio_tracks.mkv surround.mkv "
     names += "h264_b_frames.avi variable_rate.mkv interlaced.vob"
     for name in names.split():
-        material, found = looks(awkward / name)
+        material, found = scan_colours(awkward / name)
         assert np.abs(np.subtract(found, colours)).max() < 15, name
         tone = np.flatnonzero(material.log_mel.argmax(axis=1) == band) / MEL_STEPS_PER_SECOND
         tone = tone[(tone > 4.5) & (tone < 10)]

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 from scenecol.media.film import Film
-from scenecol.media.hdr import tone_map
-from scenecol.media.pictures import inside_bars, pictures_at
+from scenecol.media.pictures import inside_bars, pictures_at, tone_map
 from scenecol.media.reel import Reel
 from tests.films import write_film
 

@@ -1,41 +1,5 @@
-"""Read Matroska's elements and MP4's boxes, for what FFmpeg does not report of them."""
+"""Parse Matroska and MP4 files ourselves, for what FFmpeg does not report of them.
 
-import mmap
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import NamedTuple
-
-Bytes = bytes | mmap.mmap
-
-
-class Part(NamedTuple):
-    """Where a Matroska element or an MP4 box lies."""
-
-    kind: bytes
-    start: int
-    body: int
-    stop: int
-
-
-class Extra(NamedTuple):
-    """Something in a file's headers that a copy must repeat, named as an error would name it."""
-
-    name: str
-    value: bytes = b""
-
-
-class Malformed(Exception):
-    """The bytes are of another format, damaged or cut short."""
-
-
-@contextmanager
-def mapped(path: Path) -> Iterator[Bytes]:
-    with path.open("rb") as file:
-        if sys.platform == "win32":
-            data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        else:  # A FUSE disk without a page cache, such as a mergerfs pool, refuses a shared map.
-            data = mmap.mmap(file.fileno(), 0, mmap.MAP_PRIVATE, mmap.PROT_READ)
-        with data:
-            yield data
+`parts` has what the two formats share. `ebml` and `boxes` are their syntaxes. `matroska` and `mp4`
+give a file's layout, and `matroska_extras` and `mp4_extras` what a remux of it would lose.
+"""

@@ -2,55 +2,54 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import takewhile
 
-from scenecol.media.structure import Bytes, Malformed, Part, ebml
+from scenecol.media.structure import ebml
+from scenecol.media.structure import matroska_ids as ids
+from scenecol.media.structure.parts import Bytes, Malformed, Part
+from scenecol.progress import Advance
+from scenecol.timeline.values import Chapter
 
-MAGIC, DOC_TYPE = b"\x1a\x45\xdf\xa3", b"\x42\x82"
-SEGMENT, SEEK_HEAD, CHAPTERS = b"\x18\x53\x80\x67", b"\x11\x4d\x9b\x74", b"\x10\x43\xa7\x70"
-INFO, TRACKS, TAGS = b"\x15\x49\xa9\x66", b"\x16\x54\xae\x6b", b"\x12\x54\xc3\x67"
-CLUSTER, CUES, ATTACHMENTS = b"\x1f\x43\xb6\x75", b"\x1c\x53\xbb\x6b", b"\x19\x41\xa4\x69"
-SEEK, SEEK_ID, SEEK_POSITION = b"\x4d\xbb", b"\x53\xab", b"\x53\xac"
-EDITION, IS_DEFAULT_EDITION, IS_ORDERED = b"\x45\xb9", b"\x45\xdb", b"\x45\xdd"
-ATOM, UID, START, END = b"\xb6", b"\x73\xc4", b"\x91", b"\x92"
-IS_HIDDEN, IS_ENABLED, COMMANDS = b"\x98", b"\x45\x98", b"\x69\x44"
-DISPLAY, STRING, LANGUAGE = b"\x80", b"\x85", b"\x43\x7c"
-NANOSECONDS = 1e9
-# The first byte of room that is set aside, of padding, and of any top-level element's ID.
-CONTINUATIONS = {0, *ebml.VOID, *range(0x10, 0x20)}
+NANOSECONDS_PER_SECOND = 1e9
+MAX_SEEK_HEADS = 2
+# The first byte of reserved room, of padding, and of any top-level element's ID.
+FIRST_BYTES_OF_MORE_FILM = {0, *ebml.VOID, *range(0x10, 0x20)}
 
 
 def is_matroska(data: Bytes) -> bool:
-    return data[: len(MAGIC)] == MAGIC
+    return data[: len(ids.EBML)] == ids.EBML
 
 
 def doc_type(data: Bytes) -> str:
-    return ebml.text(data, ebml.element_at(data, 0), DOC_TYPE)
+    """Either `matroska` or `webm`."""
+    return ebml.text(data, ebml.element_at(data, 0), ids.DOC_TYPE)
 
 
 def segment(data: Bytes) -> Part:
     """The element that holds all else. An unfinished file ends before or after it."""
     part = ebml.header_at(data, ebml.element_at(data, 0).stop)
-    if part.kind != SEGMENT:
+    if part.kind != ids.SEGMENT:
         raise Malformed
     return part
 
 
 def front(data: Bytes) -> list[Part]:
-    """The elements before the first picture."""
-    parts: list[Part] = []
+    """The top-level elements before the first picture."""
+    parts = []
     with suppress(Malformed):  # A live stream's first cluster may have no size.
-        for part in takewhile(lambda p: p.kind != CLUSTER, ebml.children(data, segment(data))):
+        for part in ebml.children(data, segment(data)):
+            if part.kind == ids.CLUSTER:
+                break
             parts.append(part)
     return parts
 
 
 def indexed(data: Bytes, seek_head: Part) -> list[Part]:
     """The elements that a SeekHead points at, leaving out entries that have gone stale."""
-    parts, origin = [], segment(data).body
-    for seek in ebml.children(data, seek_head, SEEK):
-        start = origin + ebml.number(data, seek, SEEK_POSITION)
-        if data[start : start + ebml.MAX_ID_BYTES] == ebml.field(data, seek, SEEK_ID):
+    origin = segment(data).body
+    parts = []
+    for seek in ebml.children(data, seek_head, ids.SEEK):
+        start = origin + ebml.number(data, seek, ids.SEEK_POSITION)
+        if data[start : start + ebml.MAX_ID_BYTES] == ebml.field(data, seek, ids.SEEK_ID):
             with suppress(Malformed):
                 parts.append(ebml.element_at(data, start))
     return parts
@@ -59,53 +58,79 @@ def indexed(data: Bytes, seek_head: Part) -> list[Part]:
 def sections(data: Bytes, *kinds: bytes) -> list[Part]:
     """The top-level elements of these kinds that a player finds, without reading the pictures."""
     parts = set(front(data))
-    for _ in range(2):  # The first SeekHead may point at a second.
-        for seek_head in [part for part in parts if part.kind == SEEK_HEAD]:
+    for _ in range(MAX_SEEK_HEADS):  # The first may point at a second.
+        for seek_head in [part for part in parts if part.kind == ids.SEEK_HEAD]:
             with suppress(Malformed):
                 parts.update(indexed(data, seek_head))
     return sorted((part for part in parts if part.kind in kinds), key=lambda part: part.start)
 
 
+def section_entries(data: Bytes, section_kind: bytes, entry_kind: bytes) -> Iterator[Part]:
+    for section in sections(data, section_kind):
+        yield from ebml.children(data, section, entry_kind)
+
+
 def is_closed(data: Bytes) -> bool:
     """A writer's last step is to state the segment's size. A tagger may append more after it."""
     stop = segment(data).stop
-    return stop == len(data) or (stop < len(data) and data[stop] not in CONTINUATIONS)
+    return stop == len(data) or (stop < len(data) and data[stop] not in FIRST_BYTES_OF_MORE_FILM)
 
 
-def check_unbroken(data: Bytes) -> None:
-    """Raise Malformed unless each element starts where the last ends, as none does in a hole."""
-    parts = list(ebml.children(data, segment(data)))
-    last_cluster = [part for part in parts if part.kind == CLUSTER][-1:]
-    for part in last_cluster + [part for part in parts if part.kind in (CUES, TAGS, ATTACHMENTS)]:
+def check_unbroken(data: Bytes, advance: Advance) -> None:
+    """Raise Malformed where an element does not follow on the one before, as in a hole."""
+    parts = []
+    for part in ebml.children(data, segment(data)):
+        parts.append(part)
+        advance(part.stop - part.start)
+    last_cluster = [part for part in parts if part.kind == ids.CLUSTER][-1:]
+    tables = [part for part in parts if part.kind in (ids.CUES, ids.TAGS, ids.ATTACHMENTS)]
+    for part in last_cluster + tables:
         list(ebml.children(data, part))
 
 
 def has_chapters(data: Bytes) -> bool:
-    return any(any(ebml.children(data, edition, ATOM)) for edition in _editions(data))
+    return any(ebml.child(data, edition, ids.CHAPTER_ATOM) for edition in _editions(data))
 
 
 def chapters_control_playback(data: Bytes) -> bool:
-    """An ordered edition says what is played, and in which order. Commands run menus."""
+    """An ordered edition says what is played, and when. Commands in chapters run menus."""
     editions = _editions(data)
-    is_ordered = any(ebml.number(data, edition, IS_ORDERED) for edition in editions)
-    atoms = (atom for edition in editions for atom in ebml.children(data, edition, ATOM))
-    return is_ordered or any(any(ebml.children(data, atom, COMMANDS)) for atom in atoms)
+    if any(ebml.number(data, edition, ids.EDITION_FLAG_ORDERED) for edition in editions):
+        return True
+    for edition in editions:
+        atoms = ebml.children(data, edition, ids.CHAPTER_ATOM)
+        if any(ebml.child(data, atom, ids.CHAP_PROCESS) for atom in atoms):
+            return True
+    return False
 
 
-def chapters(data: Bytes) -> Iterator[tuple[float, float | None, str]]:
+def chapters(data: Bytes, film_end_seconds: float) -> list[Chapter]:
     """The default edition's visible top-level chapters, each with its first title."""
     editions = _editions(data)
-    defaults = [edition for edition in editions if ebml.number(data, edition, IS_DEFAULT_EDITION)]
-    for edition in (defaults or editions)[:1]:
-        for atom in ebml.children(data, edition, ATOM):
-            if ebml.number(data, atom, IS_HIDDEN) or not ebml.number(data, atom, IS_ENABLED, 1):
-                continue
-            start = ebml.number(data, atom, START) / NANOSECONDS
-            end = ebml.number(data, atom, END) / NANOSECONDS
-            display = next(ebml.children(data, atom, DISPLAY), None)
-            yield start, end or None, ebml.text(data, display, STRING) if display else ""
+    if not editions:
+        return []
+    defaults = [part for part in editions if ebml.number(data, part, ids.EDITION_FLAG_DEFAULT)]
+    edition = (defaults or editions)[0]
+    atoms = [a for a in ebml.children(data, edition, ids.CHAPTER_ATOM) if _is_visible(data, a)]
+    edges = [_seconds(data, atom, ids.CHAPTER_TIME_START) for atom in atoms] + [film_end_seconds]
+    found = []
+    for index, atom in enumerate(atoms):
+        end = _seconds(data, atom, ids.CHAPTER_TIME_END) or edges[index + 1]
+        display = ebml.child(data, atom, ids.CHAPTER_DISPLAY)
+        title = ebml.text(data, display, ids.CHAP_STRING) if display else ""
+        found.append(Chapter(edges[index], end, title))
+    return found
 
 
 def _editions(data: Bytes) -> list[Part]:
-    lists = sections(data, CHAPTERS)
-    return [edition for part in lists for edition in ebml.children(data, part, EDITION)]
+    return list(section_entries(data, ids.CHAPTERS, ids.EDITION_ENTRY))
+
+
+def _is_visible(data: Bytes, atom: Part) -> bool:
+    if ebml.number(data, atom, ids.CHAPTER_FLAG_HIDDEN):
+        return False
+    return bool(ebml.number(data, atom, ids.CHAPTER_FLAG_ENABLED, default=1))
+
+
+def _seconds(data: Bytes, atom: Part, kind: bytes) -> float:
+    return ebml.number(data, atom, kind) / NANOSECONDS_PER_SECOND

@@ -10,21 +10,34 @@ from av.stream import Stream
 from scenecol.errors import FormatError
 from scenecol.media.container import file_tags, open_container, picture_stream, sound_stream
 from scenecol.media.film import Film
+from scenecol.media.write.output import ANY_TAG_NAME
 from scenecol.timeline.timecode import format_timecode, parse_timecode
 
-# Tags that measure or identify the whole file. Matroska may end a name with a language.
+# Tags that measure or identify the whole file.
 _OF_THE_WHOLE_FILM = re.compile(
-    r"(timecode|time_reference|duration|bps|number_of_\w+|_statistics_\w+|itunsmpb|itunnorm"
-    r"|replaygain_\w+|r128_\w+|(\w+_)?um?id|last(keyframe)?(timestamp|location)"
-    r"|(audio|video|data|file)size|total(duration|datarate)|bytelength)(-\w+)?",
-    re.IGNORECASE,
+    r"""(
+        timecode | time_reference | duration
+        | bps | number_of_\w+ | _statistics_\w+                 # mkvmerge's statistics
+        | itunsmpb | itunnorm | replaygain_\w+ | r128_\w+       # the sound's length and loudness
+        | (\w+_)?um?id                                          # MXF's identifiers
+        | last(keyframe)?(timestamp|location) | (audio|video|data|file)size
+        | total(duration|datarate) | bytelength                 # FLV's measures
+    )(-\w+)?                                                    # Matroska may add a language
+    """,
+    re.IGNORECASE | re.VERBOSE,
 )
 # Tags that tell how the file was encoded or wrapped.
 _OF_THE_ENCODING = re.compile(
-    r"(encoder\w*|encoding_\w+|software|metadatacreator"
-    r"|operational_pattern_ul|toolkit_version\w*|wmfsdk\w+|isvbr|deviceconformancetemplate"
-    r"|has(audio|video|metadata|keyframes|cuepoints)|canseektoend|itunmovi|hd_video)(-\w+)?",
-    re.IGNORECASE,
+    r"""(
+        encoder\w* | encoding_\w+ | software
+        | operational_pattern_ul | toolkit_version\w*           # MXF
+        | wmfsdk\w+ | isvbr | deviceconformancetemplate         # Windows Media
+        | has(audio|video|metadata|keyframes|cuepoints)
+        | canseektoend | metadatacreator                        # FLV
+        | itunmovi | hd_video                                   # iTunes
+    )(-\w+)?
+    """,
+    re.IGNORECASE | re.VERBOSE,
 )
 # What FFmpeg writes into the boxes that every player reads.
 _COMMON_TAGS = {
@@ -44,7 +57,7 @@ APPLE_LOCATION = "com.apple.quicktime.location.iso6709"
 
 
 @dataclass(frozen=True)
-class ClipTags:
+class EncodedTags:
     """What is still true of a part of the film once it is encoded again, as MP4 names it."""
 
     file: dict[str, str]
@@ -54,33 +67,33 @@ class ClipTags:
     @classmethod
     def of(cls, film: Film) -> Self:
         with open_container(film.path) as container:
-            file = {
-                name.lower() if name.lower() in MP4_TAGS else name: text
-                for name, text in lasting(file_tags(container)).items()
-                if not _OF_THE_ENCODING.fullmatch(name)
-            }
+            file = {}
+            for name, text in true_of_a_part(file_tags(container)).items():
+                if not _OF_THE_ENCODING.fullmatch(name):
+                    file[name.lower() if name.lower() in MP4_TAGS else name] = text
             if place := _lower_names(file).get(APPLE_LOCATION):
                 file.setdefault("location", place)
             sound = sound_stream(container)
-            return cls(
-                file, _of_track(picture_stream(container)), _of_track(sound) if sound else {}
-            )
+            sound_tags = _track_tags(sound) if sound else {}
+            return cls(file, _track_tags(picture_stream(container)), sound_tags)
 
 
-def tag_flags(names: Iterable[str], muxer: str) -> str:
-    """Fewer players read MP4's tags of any name, so that form is used only where a tag needs it."""
-    own = {name.lower() for name in names if not _OF_THE_ENCODING.fullmatch(name)}
-    return "" if own <= (MOV_TAGS if muxer == "mov" else MP4_TAGS) else "+use_metadata_tags"
-
-
-def lasting(tags: Mapping[str, str]) -> dict[str, str]:
-    """The tags that are true of a part of the film too."""
+def true_of_a_part(tags: Mapping[str, str]) -> dict[str, str]:
+    """Leave out the tags that are true only of the whole film."""
     return {name: text for name, text in tags.items() if not _OF_THE_WHOLE_FILM.fullmatch(name)}
+
+
+def movflags_for(names: Iterable[str], muxer: str) -> str:
+    """Fewer players read MP4's tags of any name, so that form is used only where a tag needs it."""
+    needed = {name.lower() for name in names if not _OF_THE_ENCODING.fullmatch(name)}
+    well_known = MOV_TAGS if muxer == "mov" else MP4_TAGS
+    return "" if needed <= well_known else ANY_TAG_NAME
 
 
 def timecode_at(film: Film, frame: int) -> str | None:
     """The film's own timecode at a frame, if it has one that fits its rate."""
-    rate, first = film.video.frame_rate, film.video.timecode or ""
+    rate = film.video.frame_rate
+    first = film.video.timecode or ""
     if rate > MAX_TIMECODE_RATE:
         return None
     try:
@@ -91,12 +104,12 @@ def timecode_at(film: Film, frame: int) -> str | None:
     return format_timecode(origin + elapsed, rate, drop=";" in first)
 
 
-def _of_track(stream: Stream) -> dict[str, str]:
+def _track_tags(stream: Stream) -> dict[str, str]:
     """MP4 holds a track's language and title. Some players show its handler's name as the title."""
     tags = _lower_names(stream.metadata)
     title = tags.get("title") or tags.get("name")
     kept = {
-        "language": tags.get("language", "").split(",")[0],  # a broadcast may list several
+        "language": tags.get("language", "").split(",")[0],  # A broadcast may list several.
         "title": title,
         "handler_name": title or tags.get("handler_name"),
     }

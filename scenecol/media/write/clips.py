@@ -1,30 +1,25 @@
-"""Cut a film into files: exactly, by encoding again, or at keyframes, by copying."""
+"""Cut a film into files: exactly, by encoding it again, or at sync frames, by copying packets."""
 
-import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain, islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
 import av
+import numpy as np
 
 from scenecol import progress
 from scenecol.errors import OutputError
 from scenecol.media.container import open_container, picture_stream
 from scenecol.media.decode import frames_at
 from scenecol.media.film import Film
-from scenecol.media.write.clip_picture import (
-    PictureEncoder,
-    flagged_field_order,
-    stated_field_order,
-)
-from scenecol.media.write.clip_sound import ClipSound
-from scenecol.media.write.clip_tags import ClipTags, tag_flags, timecode_at
-from scenecol.media.write.copier import Copier, clip_would_lose, mp4_only_record
-from scenecol.media.write.inventory import Inventory
-from scenecol.media.write.output import create
-from scenecol.media.write.payloads import change_of_settings
+from scenecol.media.write.remux.copier import Copier
+from scenecol.media.write.remux.headers import CannotHold, mp4_only_record
+from scenecol.media.write.transcode.picture import FieldOrder, stated_field_order
+from scenecol.media.write.transcode.transcoder import Transcoder
+from scenecol.media.write.verify.inventory import Inventory
+from scenecol.media.write.verify.payloads import change_of_settings
 from scenecol.support import files
 
 # A copied clip stays in these containers, whose codecs or edit lists Matroska may not take.
@@ -32,6 +27,8 @@ KEPT_CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".wmv": "asf", "
 
 
 class Cut(NamedTuple):
+    """A clip to write. Its start is included, and its end is not."""
+
     path: Path
     start_frame: int
     end_frame: int
@@ -42,42 +39,30 @@ def encode(film: Film, cuts: Sequence[Cut]) -> None:
 
     Only a clip that turns interlaced after its start, as a broadcast may, is encoded twice.
     """
-    if turned_interlaced := _encode(film, dict.fromkeys(cuts, stated_field_order(film))):
+    turned_interlaced = _encode(film, dict.fromkeys(cuts, stated_field_order(film)))
+    if turned_interlaced:
         _encode(film, turned_interlaced)
 
 
-def _encode(film: Film, cuts: dict[Cut, str | None]) -> dict[Cut, str | None]:
+def _encode(film: Film, orders: dict[Cut, FieldOrder | None]) -> dict[Cut, FieldOrder | None]:
     """Encode each cut in the field order of its first frame, or else in the one given with it.
 
     Returns the cuts that were encoded as progressive but have interlaced frames, with their order.
     """
-    numbers = [number for cut in cuts for number in range(cut.start_frame, cut.end_frame)]
-    sound, tags = ClipSound(film), ClipTags.of(film)
-    frames, flags = frames_at(film, numbers), tag_flags(tags.file, "mp4")
-    turned_interlaced: dict[Cut, str | None] = {}
+    numbers: list[int] = []
+    for cut in orders:
+        numbers += range(cut.start_frame, cut.end_frame)
+    frames = frames_at(film, numbers)
+    turned_interlaced: dict[Cut, FieldOrder | None] = {}
     with progress.task("Encoding", len(numbers)) as advance:
-        for cut, given_order in cuts.items():
-            start = float(film.times[cut.start_frame]) if cut.start_frame else 0.0
-            _, first = next(frames)
-            field_order = flagged_field_order(first) or given_order
+        transcoder = Transcoder(film, advance)
+        for cut, order in orders.items():
+            first = next(frames)
             others = islice(frames, cut.end_frame - cut.start_frame - 1)
-            with _clip(cut.path, "Try --copy") as partial, create(partial, "mp4", flags) as output:
-                output.metadata.update(tags.file)
-                video = PictureEncoder(output, film, first, field_order)
-                video.stream.metadata.update(tags.picture)
-                if timecode := timecode_at(film, cut.start_frame):
-                    video.stream.metadata["timecode"] = timecode
-                if audio := sound.add_to(output, start):
-                    audio.metadata.update(tags.sound)
-                for number, frame in chain([(cut.start_frame, first)], others):
-                    if frame.interlaced_frame and not field_order and cut not in turned_interlaced:
-                        turned_interlaced[cut] = flagged_field_order(frame)
-                    output.mux(video.encode(frame, film.times[number] - start))
-                    if audio:
-                        for piece in sound.until(film.times[number + 1]):
-                            output.mux(audio.encode(piece))
-                    advance(1)
-                output.mux(video.stream.encode() + (audio.encode() if audio else []))
+            with _new_clip(cut.path, remedy="Try --copy") as partial:
+                missed_order = transcoder.write(partial, first, others, order)
+            if missed_order:
+                turned_interlaced[cut] = missed_order
     return turned_interlaced
 
 
@@ -92,31 +77,41 @@ def copy_container(film: Film) -> tuple[str, str]:
 
 
 def copy(film: Film, cuts: Sequence[Cut], muxer: str) -> list[float]:
-    """Start each file at the last keyframe up to its cut. Return how many seconds early that is."""
-    if lost := change_of_settings(film.path):  # A clip that starts after it could not be decoded.
-        raise clip_would_lose(film, lost)
-    with Copier(film, for_clips=True) as copier, progress.task("Copying", len(cuts)) as advance:
-        frames = copier.film.sync_frames
-        entries = frames.searchsorted([cut.start_frame for cut in cuts], "right") - 1
-        starts = film.times[frames[entries]]
-        for cut, entry, next_start in zip(cuts, entries, [*starts[1:], math.inf], strict=False):
-            again_from = -math.inf if next_start == film.times[0] else next_start
-            with _clip(cut.path, "Leave out --copy") as partial:
-                with copier.create(partial, muxer) as output:
-                    copier.write(output, entry, cut.end_frame, again_from)
+    """Start each clip at the sync frame at or before its cut. Return the seconds between them."""
+    try:
+        if lost := change_of_settings(film.path):  # A clip that starts after it would not decode.
+            raise CannotHold(lost)
+        first_frames = _copy(film, cuts, muxer)
+    except CannotHold as error:
+        raise OutputError(
+            f"{film.path}: a copied clip would lose its {error}. Leave out --copy."
+        ) from error
+    wanted_frames = [cut.start_frame for cut in cuts]
+    return (film.times[wanted_frames] - film.times[first_frames]).tolist()
+
+
+def _copy(film: Film, cuts: Sequence[Cut], muxer: str) -> list[int]:
+    """Return the frame at which each clip starts."""
+    with (
+        progress.task("Copying", sum(cut.end_frame - cut.start_frame for cut in cuts)) as advance,
+        Copier(film, muxer, advance, for_clips=True) as copier,
+    ):
+        starts = copier.film.sync_frame_before(np.array([cut.start_frame for cut in cuts])).tolist()
+        for cut, start, next_start in zip_longest(cuts, starts, starts[1:]):
+            with _new_clip(cut.path, remedy="Leave out --copy") as partial:
+                copier.write(partial, range(start, cut.end_frame), next_sync_frame=next_start)
                 if cut is cuts[0]:  # The others have the same headers.
                     _refuse_losses(film, partial)
-            advance(1)
-    return [float(film.times[cut.start_frame] - s) for cut, s in zip(cuts, starts, strict=True)]
+    return starts
 
 
 def _refuse_losses(film: Film, clip: Path) -> None:
-    if lost := Inventory.of(film.path).missing_from_tracks(Inventory.of(clip)):
-        raise clip_would_lose(film, lost)
+    if lost := Inventory.of(film.path).missing_from_clip(Inventory.of(clip)):
+        raise CannotHold(lost)
 
 
 @contextmanager
-def _clip(path: Path, remedy: str) -> Iterator[Path]:
+def _new_clip(path: Path, remedy: str) -> Iterator[Path]:
     try:
         with files.atomic(path, tidy=True) as partial:
             yield partial

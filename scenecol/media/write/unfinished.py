@@ -7,10 +7,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from scenecol import progress
 from scenecol.media.container import is_mp4, open_container
-from scenecol.media.structure import Malformed, mapped, matroska, mp4
+from scenecol.media.structure import matroska, mp4
+from scenecol.media.structure.parts import Malformed, mapped
 
-# FAT and some network disks keep times only to this.
+# FAT and some network disks keep file times in steps of this length.
 QUIET_SECONDS = 2.0
 
 
@@ -20,8 +22,10 @@ def is_closed(path: Path) -> bool:
         if matroska.is_matroska(data):
             return matroska.is_closed(data)
         if is_mp4(container):
-            entries = [s.index_entries[-1] for s in container.streams if len(s.index_entries)]
-            return mp4.is_closed(data) and all(e.pos + e.size <= len(data) for e in entries)
+            indexes = [stream.index_entries for stream in container.streams]
+            last_packets = [index[-1] for index in indexes if len(index)]
+            has_last_packets = all(last.pos + last.size <= len(data) for last in last_packets)
+            return has_last_packets and mp4.is_closed(data)
     return False
 
 
@@ -30,7 +34,8 @@ def is_unbroken(path: Path) -> bool:
     try:
         with mapped(path) as data:
             if matroska.is_matroska(data):
-                matroska.check_unbroken(data)
+                with progress.task("Verifying", len(data)) as advance:
+                    matroska.check_unbroken(data, advance)
     except Malformed:
         return False
     return True
@@ -42,7 +47,7 @@ def is_open_for_writing(path: Path) -> bool:
     for link in _descriptors():
         with suppress(OSError):
             is_for_writing = link.stat(follow_symlinks=False).st_mode & stat.S_IWUSR
-            # Not by name: a hard link or a container gives the writer another.
+            # Names are not compared, as a hard link or a container gives the writer another.
             if is_for_writing and os.path.samestat(link.stat(), status):
                 return True
     return False

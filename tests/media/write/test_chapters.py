@@ -4,6 +4,8 @@ import shutil
 import signal
 import subprocess
 import sys
+from collections import defaultdict
+from contextlib import nullcontext
 from dataclasses import astuple
 from itertools import pairwise
 
@@ -11,25 +13,35 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from scenecol import progress
 from scenecol.errors import OutputError, ScenecolError
 from scenecol.formats.targets import MUXERS
 from scenecol.media.chapters import read_chapters
 from scenecol.media.film import Film
 from scenecol.media.find import find_films
 from scenecol.media.pictures import pictures_at
-from scenecol.media.write import splice
 from scenecol.media.write.chapters import ChapterWriter
-from scenecol.media.write.splice import Edit
+from scenecol.media.write.splice.edits import Edit, copy_with
 from scenecol.timeline.values import Chapter
 from tests.films import film_of_shots
 from tests.formats.samples import AWKWARD_TITLES, probe, probed_chapters, run
 from tests.platforms import posix_only
 
 CHAPTERS = [(0.0, 2.4, "One"), (2.4, 5.6, "映画"), (5.6, 12.0, "Three")]
+MANY_BYTES = [
+    "-vf",
+    "noise=alls=20:allf=t",
+    "-c:v",
+    "libx264",
+    "-preset",
+    "veryfast",
+    "-b:v",
+    "400k",
+]
 STARTS_AND_TITLES = ([0, 2.4, 5.6], ["One", "映画", "Three"])
 
 
-def embed(source, chapters, destination, muxer):
+def write_chapters(source, chapters, destination, muxer):
     ChapterWriter(source, destination, muxer).write([Chapter(*c) for c in chapters])
 
 
@@ -72,7 +84,7 @@ def packet_hashes(program, path):
 
 def test_matroska_keeps_all_that_mkvmerge_can_see(rich_mkv, program, tmp_path):
     out = tmp_path / "out.mkv"
-    embed(rich_mkv, CHAPTERS, out, "matroska")
+    write_chapters(rich_mkv, CHAPTERS, out, "matroska")
     before, after = (json.loads(run(program("mkvmerge"), "-J", path)) for path in (rich_mkv, out))
     assert after == before | {"file_name": str(out), "chapters": [{"num_entries": 3}]}
     assert packet_hashes(program, out) == packet_hashes(program, rich_mkv)
@@ -89,7 +101,7 @@ def test_a_seek_head_with_no_room_moves_to_the_end(convert, program, tmp_path):
     data[void] = 0xED  # now an element that readers skip, and that we may not overwrite
     source.write_bytes(data)
     for _ in range(2):
-        embed(source, CHAPTERS, source, "matroska")
+        write_chapters(source, CHAPTERS, source, "matroska")
         assert probed_chapters(program("ffprobe"), source) == STARTS_AND_TITLES
         assert source.read_bytes()[void : len(data)] == data[void:]
     assert "映画" in run(program("mkvextract"), source, "chapters", "/dev/stdout").decode()
@@ -108,7 +120,7 @@ def test_mp4_keeps_its_tracks_and_tags(name, flags, convert, program):
         packet_hashes(program, source),
     )
     for chapters in ([(0.0, 12.0, "Superseded")], CHAPTERS):
-        embed(source, chapters, source, name[2:])
+        write_chapters(source, chapters, source, name[2:])
     after = probe(program("ffprobe"), source, "-show_streams", "-show_format")
     assert after["streams"][:-1] == before["streams"]
     assert after["format"]["tags"] == before["format"]["tags"]
@@ -136,7 +148,7 @@ def test_300_awkward_chapters_with_every_packet_unchanged(
     titles = [*AWKWARD_TITLES, "話" * 200, *map(str, range(289))]
     film, out = Film.open(source), tmp_path / name
     starts = [0.0, *film.times[1:].tolist()]
-    embed(source, list(zip(starts, starts[1:], titles, strict=False)), out, muxer)
+    write_chapters(source, list(zip(starts, starts[1:], titles, strict=False)), out, muxer)
     found, found_titles = probed_chapters(program("ffprobe"), out)
     stamps = sorted(
         float(p["pts_time"])
@@ -170,7 +182,7 @@ def test_chapters_land_on_their_frames_whatever_the_clock(
     film = Film.open(source)
     frames = list(range(60, film.frame_count, 80))
     edges = [0.0, *film.times[frames], film.times[-1]]
-    embed(source, [(a, b, "x") for a, b in pairwise(edges)], out, muxer)
+    write_chapters(source, [(a, b, "x") for a, b in pairwise(edges)], out, muxer)
     shown = probe(
         program("ffprobe"), out, "-select_streams", "v", "-show_entries", "frame=pts_time"
     )
@@ -186,7 +198,7 @@ def test_cover_art_becomes_an_attachment(convert, plain, program, tmp_path):
         *("in.mp4", "-i", tmp_path / "cover.jpg", "-map", "0:v", "-map", "1", "-c", "copy"),
         *("-disposition:v:1", "attached_pic"),
     )
-    embed(source, CHAPTERS, tmp_path / "out.mkv", "matroska")
+    write_chapters(source, CHAPTERS, tmp_path / "out.mkv", "matroska")
     [cover] = json.loads(run(program("mkvmerge"), "-J", tmp_path / "out.mkv"))["attachments"]
     assert (cover["file_name"], cover["size"]) == (
         "cover.jpg",
@@ -221,32 +233,55 @@ def test_in_place_keeps_permissions_and_links(plain, tmp_path):
     film, link = shutil.copy(plain, tmp_path / "a.mkv"), tmp_path / "link.mkv"
     film.chmod(0o440)
     link.symlink_to(film)
-    embed(link, CHAPTERS, link, "matroska")
+    write_chapters(link, CHAPTERS, link, "matroska")
     assert link.is_symlink() and film.stat().st_mode & 0o777 == 0o440
     assert [*map(astuple, read_chapters(film))] == CHAPTERS
 
 
-def test_a_spoilt_copy_never_replaces_the_film(plain, tmp_path, monkeypatch):
-    film, middle, copy = (
-        shutil.copy(plain, tmp_path / "a.mkv"),
-        plain.stat().st_size // 2,
-        splice.copy_with,
-    )
+def test_a_damaged_copy_never_replaces_the_film(plain, tmp_path, monkeypatch):
+    film = shutil.copy(plain, tmp_path / "a.mkv")
+    middle = plain.stat().st_size // 2
     flipped = Edit(middle, middle + 1, bytes([plain.read_bytes()[middle] ^ 1]))
     monkeypatch.setattr(
-        splice, "copy_with", lambda a, edits, b: copy(a, sorted([*edits, flipped]), b)
+        "scenecol.media.write.chapters.copy_with",
+        lambda source, edits, copy: copy_with(source, [*edits, flipped], copy),
     )
     with pytest.raises(OutputError, match="would lose"):
-        embed(film, CHAPTERS, film, "matroska")
+        write_chapters(film, CHAPTERS, film, "matroska")
     assert film.read_bytes() == plain.read_bytes() and list(tmp_path.iterdir()) == [film]
 
 
-KILLED_EMBEDDING = """
+def reported_steps(work):
+    """By the title of each task that `work` starts, the amounts by which it is advanced."""
+    steps = defaultdict(list)
+    with progress.listening(lambda title, total: nullcontext(steps[title].append)):
+        work()
+    return steps
+
+
+def test_each_pass_of_a_remux_reports_progress(convert, tmp_path):
+    """The packets are small, only the first is a sync packet, and AVI stores no frame order."""
+    source = convert("a.avi", "-an", *MANY_BYTES, "-x264-params", "scenecut=0:keyint=999")
+    steps = reported_steps(lambda: write_chapters(source, CHAPTERS, tmp_path / "a.mkv", "matroska"))
+    assert set(steps) == {"Reading", "Ordering frames", "Copying", "Verifying"}
+    assert min(map(len, steps.values())) >= 2
+    assert sum(steps["Copying"]) >= 300
+
+
+def test_the_search_for_a_late_subtitle_reports_progress(convert, tmp_path):
+    (tmp_path / "a.srt").write_text("1\n00:00:11,000 --> 00:00:11,500\nThe end.\n")
+    source = convert("a.mkv", "-i", tmp_path / "a.srt", *MANY_BYTES, "-output_ts_offset", "100")
+    steps = reported_steps(lambda: ChapterWriter(source, tmp_path / "b.mkv", "matroska"))
+    assert 0 in steps["Copying"]
+
+
+KILLED_WRITER = """
 import contextlib, itertools, os, pathlib, signal, sys
 from scenecol import progress
-from scenecol.media.write import chapters, splice
+from scenecol.media.write import chapters
+from scenecol.media.write.splice import edits
 from scenecol.timeline.values import Chapter
-steps, film, splice.COPY_BYTES = itertools.count(), pathlib.Path(sys.argv[1]), 20_000
+steps, film, edits.COPY_BYTES = itertools.count(), pathlib.Path(sys.argv[1]), 20_000
 def advance(amount):
     if next(steps) == int(sys.argv[2]):
         os.kill(os.getpid(), signal.SIGKILL)
@@ -259,11 +294,11 @@ with progress.listening(lambda *task: contextlib.nullcontext(advance)):
 def test_a_kill_leaves_the_film_whole_and_the_next_run_tidies_up(plain, tmp_path):
     film = shutil.copy(plain, tmp_path / "a.mkv")
     for step in random.Random(0).sample(range(plain.stat().st_size // 20_000), 3):
-        killed = subprocess.run([sys.executable, "-c", KILLED_EMBEDDING, film, str(step)])
+        killed = subprocess.run([sys.executable, "-c", KILLED_WRITER, film, str(step)])
         assert killed.returncode == -signal.SIGKILL
         assert film.read_bytes() == plain.read_bytes()
         assert [found.path for found in find_films([tmp_path])] == [film]
-    embed(film, CHAPTERS, film, "matroska")
+    write_chapters(film, CHAPTERS, film, "matroska")
     assert [*map(astuple, read_chapters(film))] == CHAPTERS and list(tmp_path.iterdir()) == [film]
 
 
@@ -279,6 +314,6 @@ def test_a_mutated_header_or_index_raises_only_our_errors(changes, tiny):
         data[position] = value
     film.write_bytes(data)
     try:
-        embed(film, [(0, 0.04, "a"), (0.04, 0.12, "b")], film, MUXERS[film.suffix[1:]])
+        write_chapters(film, [(0, 0.04, "a"), (0.04, 0.12, "b")], film, MUXERS[film.suffix[1:]])
     except ScenecolError:
         assert film.read_bytes() == data

@@ -12,7 +12,13 @@ from scenecol.media.film import Film
 from scenecol.media.write import clips
 from tests.films import film_of_shots
 from tests.formats.samples import probe, run
-from tests.media.write.test_inventory import DOLBY_VISION, SPHERE, TO_THE_PICTURE, records, with_box
+from tests.media.write.verify.test_inventory import (
+    DOLBY_VISION,
+    SPHERE,
+    TO_THE_PICTURE,
+    records,
+    with_box,
+)
 
 
 @pytest.fixture(autouse=True)
@@ -23,7 +29,7 @@ def chapter_list(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="module")
 def films(tmp_path_factory):
-    """Two seconds of HEVC with a keyframe at 1 s, by extension."""
+    """Two seconds of HEVC with a sync frame at 1 s, by extension."""
     folder = tmp_path_factory.mktemp("hevc")
     options = {"preset": "ultrafast", "x265-params": "log-level=0:keyint=25:scenecut=0"}
     return {

@@ -12,10 +12,12 @@ import pytest
 from scenecol import convert_chapters, detect_shots, read_chapters
 from scenecol.errors import FilmError, ScenecolError
 from scenecol.formats.outputs import plan
+from scenecol.formats.writing import OutputOptions
 from scenecol.media.chapters import has_chapters
 from scenecol.media.film import Film
 from scenecol.media.write import unfinished
-from scenecol.workflows.segment import shots_of_inputs
+from scenecol.workflows.results import Request
+from scenecol.workflows.shots import write_shots
 from tests.platforms import linux_only
 
 LAYOUTS = {
@@ -174,10 +176,10 @@ def test_a_growing_broadcast_is_not_copied_either(film, ffmpeg):
     assert not Path("copy.mkv").exists()
 
 
-@pytest.mark.parametrize("outputs", [{"specs": [], "in_place": True}, {"specs": ["copy.mp4"]}])
-def test_a_film_that_changes_during_its_analysis(outputs, film, ffmpeg):
+@pytest.mark.parametrize("specs", [[], ["copy.mp4"]])
+def test_a_film_that_changes_during_its_analysis(specs, film, ffmpeg):
     path = ffmpeg("-i", film, "-c", "copy", Path("a.mp4"))
-    [job] = plan(films=[(path, path)], **outputs)
+    [job] = plan(specs, [(path, path)], OutputOptions(in_place=not specs))
     assert job.ready()
     result = detect_shots(path)
     with path.open("ab") as file:
@@ -209,7 +211,8 @@ def test_damage_that_only_decoding_shows(film, ffmpeg, caplog):
     data, start = bytearray(path.read_bytes()), int(Film.open(path).packets.position[140])
     data[start : start + 400] = b"\xff" * 400
     path.write_bytes(data)
-    assert shots_of_inputs([path], {"specs": [], "in_place": True}, "learned", cache=False) == 1
+    request = Request([path], options=OutputOptions(in_place=True))
+    assert write_shots(request, "learned", cache=False) == 1
     assert "left as it is" in caplog.text and path.read_bytes() == data
 
 

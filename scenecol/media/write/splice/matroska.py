@@ -1,73 +1,87 @@
 """Blank the old Chapters element, append a new one, and point the SeekHead at it (RFC 9559)."""
 
 import hashlib
+from collections.abc import Sequence
 from itertools import pairwise
 
-from scenecol.media.chapters import Chapters
-from scenecol.media.structure import Bytes, Part, ebml, matroska
+from scenecol.media.structure import ebml, matroska
+from scenecol.media.structure import matroska_ids as ids
 from scenecol.media.structure.ebml import element
-from scenecol.media.structure.matroska import CHAPTERS, CLUSTER, SEEK_HEAD, SEGMENT
-from scenecol.media.write.splice import CannotSplice, Edit
+from scenecol.media.structure.parts import Bytes, Part
+from scenecol.media.write.splice.edits import CannotSplice, Edit
+from scenecol.timeline.values import Chapter
+
+UID_HASH_BYTES = 6
 
 
-def edits(data: Bytes, chapters: Chapters) -> list[Edit]:
-    segment, front = matroska.segment(data), matroska.front(data)
-    head = next((part for part in front if part.kind == SEEK_HEAD), None)
-    if head is None or not matroska.is_closed(data):
+def chapter_edits(data: Bytes, chapters: Sequence[Chapter]) -> list[Edit]:
+    segment = matroska.segment(data)
+    front = matroska.front(data)
+    seek_head = next((part for part in front if part.kind == ids.SEEK_HEAD), None)
+    if seek_head is None or not matroska.is_closed(data):
         raise CannotSplice
 
-    tail = _chapters(chapters)
-    seeks = _seeks(_kept_entries(data, head) | {segment.stop: CHAPTERS}, segment)
-    padding = [b for a, b in pairwise(front) if a == head and b.kind == ebml.VOID]
-    start, stop = head.start, (padding or [head])[0].stop
-    if len(element(SEEK_HEAD, seeks)) > stop - start:  # so the full index moves to the end
-        pointer = _seeks({segment.stop + len(tail): SEEK_HEAD}, segment)
-        tail, seeks = tail + element(SEEK_HEAD, seeks), pointer
-    size_at = segment.start + len(SEGMENT)
-    size = ebml.size_field(segment.stop - segment.body + len(tail), segment.body - size_at)
-    old = matroska.sections(data, CHAPTERS)
-    return [
-        Edit(size_at, segment.body, size),
-        Edit(start, stop, ebml.padded(SEEK_HEAD, seeks, stop - start)),
-        *(Edit(part.start, part.stop, ebml.void(part.stop - part.start)) for part in old),
-        Edit(segment.stop, segment.stop, tail),
+    appended = element(ids.CHAPTERS, element(ids.EDITION_ENTRY, b"".join(map(_atom, chapters))))
+    seeks = _seeks(_kept_targets(data, seek_head) | {segment.stop: ids.CHAPTERS}, segment)
+    room = _room_for(seek_head, front)
+    full_seek_head = element(ids.SEEK_HEAD, seeks)
+    if len(full_seek_head) > room:  # It goes to the end too, and the first one only points at it.
+        seeks = _seeks({segment.stop + len(appended): ids.SEEK_HEAD}, segment)
+        appended += full_seek_head
+
+    size_at = segment.start + len(ids.SEGMENT)
+    size = segment.stop - segment.body + len(appended)
+    edits = [
+        Edit(size_at, segment.body, ebml.size_field(size, width=segment.body - size_at)),
+        Edit(seek_head.start, seek_head.start + room, ebml.padded(ids.SEEK_HEAD, seeks, room)),
+        Edit(segment.stop, segment.stop, appended),
     ]
+    for old in matroska.sections(data, ids.CHAPTERS):
+        edits.append(Edit(old.start, old.stop, ebml.void(old.stop - old.start)))
+    return edits
 
 
-def _kept_entries(data: Bytes, head: Part) -> dict[int, bytes]:
-    """What the new index must point at. A second index stays only if it lists the clusters."""
-    parts = []
-    for part in matroska.indexed(data, head):
-        listed = matroska.indexed(data, part) if part.kind == SEEK_HEAD else []
-        if part.kind != SEEK_HEAD or any(entry.kind == CLUSTER for entry in listed):
-            parts.append(part)
-        parts += [entry for entry in listed if entry.kind not in (CLUSTER, SEEK_HEAD)]
-    return {part.start: part.kind for part in parts if part.kind != CHAPTERS}
+def _room_for(seek_head: Part, front: list[Part]) -> int:
+    """The bytes of the SeekHead, and of any padding right after it."""
+    for part, following in pairwise(front):
+        if part == seek_head and following.kind == ebml.VOID:
+            return following.stop - seek_head.start
+    return seek_head.stop - seek_head.start
 
 
-def _seeks(kinds: dict[int, bytes], segment: Part) -> bytes:
-    entries = (
-        element(matroska.SEEK_ID, kind) + element(matroska.SEEK_POSITION, start - segment.body)
-        for start, kind in kinds.items()
-    )
-    return b"".join(element(matroska.SEEK, entry) for entry in entries)
+def _kept_targets(data: Bytes, seek_head: Part) -> dict[int, bytes]:
+    """By position, the kinds of the old elements that the new SeekHead must point at.
+
+    It takes over the entries of a second SeekHead, which is kept only if it lists the clusters.
+    """
+    targets = []
+    for part in matroska.indexed(data, seek_head):
+        if part.kind != ids.SEEK_HEAD:
+            targets.append(part)
+            continue
+        listed = matroska.indexed(data, part)
+        if any(entry.kind == ids.CLUSTER for entry in listed):
+            targets.append(part)
+        targets += [entry for entry in listed if entry.kind not in (ids.CLUSTER, ids.SEEK_HEAD)]
+    return {part.start: part.kind for part in targets if part.kind != ids.CHAPTERS}
 
 
-def _chapters(chapters: Chapters) -> bytes:
-    atoms = b"".join(
-        element(matroska.ATOM, _atom(chapter.start, chapter.end, chapter.title))
-        for chapter in chapters
-    )
-    return element(CHAPTERS, element(matroska.EDITION, atoms))
+def _seeks(targets: dict[int, bytes], segment: Part) -> bytes:
+    seeks = b""
+    for start, kind in targets.items():
+        position = element(ids.SEEK_POSITION, start - segment.body)
+        seeks += element(ids.SEEK, element(ids.SEEK_ID, kind) + position)
+    return seeks
 
 
-def _atom(start: float, end: float, title: str) -> bytes:
-    # Small UIDs would inherit the tags of the chapters that these replace.
-    uid = b"\1" + hashlib.sha256(repr((start, end)).encode()).digest()[:6]
-    display = element(matroska.STRING, title.encode()) + element(matroska.LANGUAGE, b"und")
-    return (
-        element(matroska.UID, uid)
-        + element(matroska.START, round(start * matroska.NANOSECONDS))
-        + element(matroska.END, round(end * matroska.NANOSECONDS))
-        + element(matroska.DISPLAY, display)
-    )
+def _atom(chapter: Chapter) -> bytes:
+    # A small UID would inherit the tags of a chapter that is replaced, so it is a hash after a 1.
+    digest = hashlib.sha256(repr((chapter.start, chapter.end)).encode()).digest()
+    title = element(ids.CHAP_STRING, chapter.title.encode())
+    fields = [
+        element(ids.CHAPTER_UID, b"\1" + digest[:UID_HASH_BYTES]),
+        element(ids.CHAPTER_TIME_START, round(chapter.start * matroska.NANOSECONDS_PER_SECOND)),
+        element(ids.CHAPTER_TIME_END, round(chapter.end * matroska.NANOSECONDS_PER_SECOND)),
+        element(ids.CHAPTER_DISPLAY, title + element(ids.CHAP_LANGUAGE, b"und")),
+    ]
+    return element(ids.CHAPTER_ATOM, b"".join(fields))

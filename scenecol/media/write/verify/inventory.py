@@ -16,21 +16,32 @@ from av.video.reformatter import ColorPrimaries, ColorRange, ColorTrc
 from scenecol.media.container import (
     codec_name,
     file_tags,
+    is_cover,
     is_mp4,
     is_rebuilt,
     open_container,
 )
-from scenecol.media.structure import Extra, Malformed, mapped, matroska, matroska_extras, mp4
+from scenecol.media.structure import matroska, matroska_extras, mp4_extras
+from scenecol.media.structure.parts import Extra, Malformed, mapped
 
+# Names with their values. A name may come more than once.
 Tags = list[tuple[str, str]]
 
-# Tags that describe the container, its muxer or a player's window, not the film. The 3D
-# mode is side data too, and is compared as that.
+LANGUAGE_SUFFIX = "-[a-z]{3}"
+# Tags that describe the container, its muxer or a player's window, and not the film.
 BOOKKEEPING = re.compile(
-    r"(encoder.*|duration|bps|number_of_(frames|bytes)|_statistics_.*|source_id|stereo_mode"
-    r"|major_brand|compatible_brands|minor_version|handler_name|vendor_id"
-    r"|gs(st|td|sd|pu|pm|hh)|wloc|loop|selo|allf|free|hnti|hinf|(\[0\]){4})(-[a-z]{3})?",
-    re.IGNORECASE,
+    rf"""(
+        encoder.* | duration
+        | bps | number_of_(frames|bytes) | _statistics_.* | source_id   # a muxer's statistics
+        | stereo_mode                                                   # compared as side data
+        | major_brand | compatible_brands | minor_version | handler_name | vendor_id
+        | gs(st|td|sd|pu|pm|hh)                                         # YouTube's delivery
+        | wloc | loop | selo | allf                                     # QuickTime Player's state
+        | hnti | hinf                                                   # hints for streaming
+        | free | (\[0\]){{4}}                                             # padding
+    )({LANGUAGE_SUFFIX})?
+    """,
+    re.IGNORECASE | re.VERBOSE,
 )
 # FFmpeg's kinds of side data that say how a track is packed, or that repeat its tags or stream.
 PACKING = {
@@ -56,7 +67,10 @@ COMPARED_BYTES = {
     "ambient_viewing_environment": slice(0),
     "stereo_3d": slice(8),  # how the eyes are packed, and in which order
 }
-PADDED_DEGREES = re.compile(r"([-+]\d+\.\d*?)0+(?=[-+/])")
+# A number in a place such as `+48.8500+002.3500/`, and the zeros that end it.
+PADDED_DEGREES = re.compile(r"(?P<degrees> [-+] \d+ \. \d*?) 0+ (?=[-+/])", re.VERBOSE)
+EMPTY_VALUES = {"", "und"}
+MAX_QUOTED_CHARACTERS = 40
 USUAL_COVER_NAME = re.compile(r"cover\.\w+")
 FLAT_PICTURE = bytes(4)  # the first field of a 3D record that says there is no 3D
 FIRST_INTERLACED_FIELD_ORDER = 2
@@ -65,7 +79,7 @@ USUAL_LAYOUTS = re.compile(r"mono|stereo|5\.1|5\.1\(side\)|7\.1|\d+ channels")
 
 
 class Track(NamedTuple):
-    """`traits` holds what its header says of how to show or play it."""
+    """One track. `traits` holds what its header says of how to show or play it."""
 
     kind: str
     flags: Disposition
@@ -89,62 +103,78 @@ class Inventory:
             extras: list[Extra] = []
             with suppress(Malformed):  # What lies beyond damage cannot be kept, or missed.
                 if matroska.is_matroska(data):
-                    # FFmpeg reports only one of the tags that share a name.
-                    reported = {value for _, value in tags + _track_tags(tracks)}
-                    tags += [tag for tag in matroska_extras.tags(data) if tag[1] not in reported]
+                    tags += _unreported(matroska_extras.tags(data), tags + _track_tags(tracks))
                     extras.extend(matroska_extras.extras(data))
                 elif is_mp4(container):
                     extras.extend(_unread_mp4_tags(path, container))
-                    extras.extend(mp4.extras(data))
+                    extras.extend(mp4_extras.extras(data))
             return cls(tags, tracks, extras)
 
     def missing_from(self, copy: "Inventory") -> str | None:
         """Name the first thing that the copy lacks."""
         return next(self._losses(copy), None)
 
-    def missing_from_tracks(self, copy: "Inventory") -> str | None:
-        """The same, but only of how the picture and sound are shown: all that a clip must keep."""
-        wanted = {trait for track in self.tracks for trait in track.traits}
-        found = {trait for track in copy.tracks for trait in track.traits}
-        return min((trait.name for trait in wanted - found), default=None)
+    def missing_from_clip(self, clip: "Inventory") -> str | None:
+        """Name a trait that the clip lacks. Traits are all that a clip must keep."""
+        return min((trait.name for trait in self._traits() - clip._traits()), default=None)
+
+    def _traits(self) -> set[Extra]:
+        return set().union(*(track.traits for track in self.tracks))
 
     def _losses(self, copy: "Inventory") -> Iterator[str]:
-        spare, track_tags = list(copy.tracks), _track_tags(copy.tracks)
-        timecodes = [tag for tag in track_tags if tag[0] == "timecode"]
+        copied_track_tags = _track_tags(copy.tracks)
+        # A muxer may move a track's tag to the file, and a timecode to another track.
+        moved_tags = copy.tags + [tag for tag in copied_track_tags if tag[0] == "timecode"]
+        unmatched = list(copy.tracks)
         for track in self.tracks:
-            twins = [t for t in spare if t.kind == track.kind and track.flags in t.flags]
-            if not twins:
-                yield f"{track.kind} track{f' marked {track.flags.name}' if track.flags else ''}"
+            match = next((other for other in unmatched if _is_copy_of(other, track)), None)
+            if match is None:
+                marks = f" marked {track.flags.name}" if track.flags else ""
+                yield f"{track.kind} track{marks}"
                 return
-            spare.remove(twins[0])
-            yield from sorted(trait.name for trait in track.traits - twins[0].traits)
-            yield from _lost_tags(track.tags, twins[0].tags + copy.tags + timecodes)
+            unmatched.remove(match)
+            yield from sorted(trait.name for trait in track.traits - match.traits)
+            yield from _lost_tags(track.tags, match.tags + moved_tags)
         yield from (extra.name for extra in self.extras if extra not in copy.extras)
-        yield from _lost_tags(self.tags, copy.tags + track_tags)
+        yield from _lost_tags(self.tags, copy.tags + copied_track_tags)
+
+
+def _is_copy_of(copy: Track, track: Track) -> bool:
+    return copy.kind == track.kind and track.flags in copy.flags
 
 
 def _track(stream: Stream) -> Track:
     codec = codec_name(stream).replace("mp2", "mp3")  # MP4 has one code for both.
-    flags, tags = stream.disposition, dict(stream.metadata)
+    flags = stream.disposition
+    tags = dict(stream.metadata)
     if stream.type == "audio" and flags & Disposition.visual_impaired:
         flags &= ~Disposition.descriptions  # A broadcast's audio description has both flags.
-    if flags & Disposition.attached_pic and USUAL_COVER_NAME.fullmatch(tags.get("filename", "")):
-        del tags["filename"]  # Only so does Matroska say that a picture is the cover.
+    if is_cover(stream) and USUAL_COVER_NAME.fullmatch(tags.get("filename", "")):
+        del tags["filename"]  # Such a name is only how Matroska marks a cover.
         tags.pop("mimetype", None)
-    return Track(f"{codec} {stream.type}".strip(), flags, set(_traits(stream)), list(tags.items()))
+    kind = f"{codec} {stream.type}".strip()
+    return Track(kind, flags, set(_stream_traits(stream)), list(tags.items()))
 
 
 def _track_tags(tracks: list[Track]) -> Tags:
     return [tag for track in tracks for tag in track.tags]
 
 
-def _traits(stream: Stream) -> Iterator[Extra]:
+def _unreported(tags: Tags, reported: Tags) -> Tags:
+    """FFmpeg reports only one of the Matroska tags that share a name."""
+    reported_values = {value for _, value in reported}
+    return [(name, value) for name, value in tags if value not in reported_values]
+
+
+def _stream_traits(stream: Stream) -> Iterator[Extra]:
     codec = stream.codec_context
-    if codec is None or stream.disposition & Disposition.attached_pic:
+    if codec is None or is_cover(stream):
         return
     for kind, value in codec.coded_side_data.items():
-        if kind not in PACKING and not (kind == "stereo_3d" and value.startswith(FLAT_PICTURE)):
-            yield Extra(side_data_name(kind), value[COMPARED_BYTES.get(kind, slice(None))])
+        says_flat = kind == "stereo_3d" and value.startswith(FLAT_PICTURE)
+        if kind not in PACKING and not says_flat:
+            compared = COMPARED_BYTES.get(kind, slice(None))
+            yield Extra(side_data_name(kind), value[compared])
     if isinstance(codec, av.VideoCodecContext):
         if codec.field_order >= FIRST_INTERLACED_FIELD_ORDER:
             yield Extra("interlacing")
@@ -154,7 +184,7 @@ def _traits(stream: Stream) -> Iterator[Extra]:
 
 
 def colour_description(codec: av.VideoCodecContext) -> list[str]:
-    """Name the parts of it that are stated, with their numbers from ITU-T H.273."""
+    """Name what the header states about colour, with the numbers of ITU-T H.273."""
     parts = {
         "colour primaries": (codec.color_primaries, ColorPrimaries.UNSPECIFIED),
         "transfer curve": (codec.color_trc, ColorTrc.UNSPECIFIED),
@@ -170,35 +200,45 @@ def side_data_name(kind: str) -> str:
 
 def _unread_mp4_tags(path: Path, container: InputContainer) -> Iterator[Extra]:
     """FFmpeg names the tags that it does not know only when it is asked to."""
-    with open_container(path, export_all="1", export_xmp="1") as revealed:
-        known = [container, *container.streams]
-        for plain, full in zip(known, [revealed, *revealed.streams], strict=True):
+    with open_container(path, export_all="1", export_xmp="1") as verbose:
+        plain_parts = [container, *container.streams]
+        verbose_parts = [verbose, *verbose.streams]
+        for plain, full in zip(plain_parts, verbose_parts, strict=True):
+            known_values = set(plain.metadata.values()) - {""}
             for name in sorted(full.metadata.keys() - plain.metadata.keys()):
                 repeats_name = name == "titl" and "name" in plain.metadata  # as HandBrake writes
-                repeats_value = full.metadata[name] in filter(None, plain.metadata.values())
+                repeats_value = full.metadata[name] in known_values
                 if not (repeats_name or repeats_value or BOOKKEEPING.fullmatch(name)):
                     yield Extra(f"tag {name.replace('[169]', '©')}")
 
 
 def _lost_tags(tags: Tags, copied: Tags) -> Iterator[str]:
-    """A container may rename a tag, but two tags that have one value must both be there."""
-    names = {_plain_name(name) for name, _ in tags}
-    kept: defaultdict[str, set[str]] = defaultdict(set)
-    renamed = {"und", ""}
+    """Name each of `tags` whose value is not among the `copied`.
+
+    A container may rename a tag. So the value counts under its own name, or under any name that
+    `tags` do not have.
+    """
+    own_names = {_plain_name(name) for name, _ in tags}
+    under_own_name: defaultdict[str, set[str]] = defaultdict(set)
+    under_new_names = set()
     for name, value in copied:
-        values = kept[_plain_name(name)] if _plain_name(name) in names else renamed
-        values.update(_values(value))
+        if _plain_name(name) in own_names:
+            under_own_name[_plain_name(name)] |= _values(value)
+        else:
+            under_new_names |= _values(value)
     for name, value in tags:
-        missing = _values(value) - kept[_plain_name(name)] - renamed
+        missing = (
+            _values(value) - EMPTY_VALUES - under_own_name[_plain_name(name)] - under_new_names
+        )
         if missing and not BOOKKEEPING.fullmatch(name):
-            yield f"tag {name}={value[:40]!r}"
+            yield f"tag {name}={value[:MAX_QUOTED_CHARACTERS]!r}"
 
 
 def _values(text: str) -> set[str]:
     """FFmpeg joins the values of one name with semicolons, and pads a place's numbers."""
-    return set(PADDED_DEGREES.sub(r"\1", text).split(";"))
+    return set(PADDED_DEGREES.sub(r"\g<degrees>", text).split(";"))
 
 
 def _plain_name(name: str) -> str:
     """Without the language that FFmpeg appends, and spelled as Matroska would."""
-    return re.sub("-[a-z]{3}$", "", name).upper().replace(" ", "_")
+    return re.sub(f"{LANGUAGE_SUFFIX}$", "", name).upper().replace(" ", "_")
