@@ -25,29 +25,37 @@ from scenecol.formats import (
     xmltext,
 )
 from scenecol.formats.editors import edl, fcpxml, otio, xmeml
-from scenecol.formats.entries import MAX_ENTRIES, Entry, tidy_number
+from scenecol.formats.entries import MAX_ENTRIES, Entry, over_limit, tidy_number
 from scenecol.formats.targets import MUXERS
-from scenecol.formats.typed import columns, entries, prose
-from scenecol.formats.typed.lines import too_many_entries
+from scenecol.formats.typed import cells, plain, prose, tables
 from scenecol.support.text import decode, read_bytes
 from scenecol.timeline.clock import FrameClock
 from scenecol.timeline.records import from_record
 from scenecol.timeline.segmentation import Segmentation
 
 MAX_LIST_BYTES = 32 * 1024**2
-MAX_PIECES = 2_000_000
+# Each line or bracket becomes an object when it is parsed, so this bounds the memory needed.
+MAX_LINES_AND_BRACKETS = 2_000_000
 HEAD_BYTES = 4096
 
 Content = Segmentation | Iterable[Entry]
 
-# What comes along with a list that is copied from a chat or a terminal.
-_FENCES_AND_COLOURS = re.compile(r"^```\w*+[ \t]*+$|\x1b\[[\d;]*+m", re.MULTILINE)
+# These come along with a list that is copied from a chat or a terminal.
+_CODE_FENCE = r"^```\w*+[ \t]*+$"
+_COLOUR_CODE = r"\x1b\[[\d;]*+m"
+_COPIED_MARKUP = re.compile(f"{_CODE_FENCE}|{_COLOUR_CODE}", re.MULTILINE)
+_OPENS_AS_XML = re.compile(r"\s*<[?!a-zA-Z]")  # but not `<0:00> Opening`
+_OPENS_AS_JSON = re.compile(r"\s*(\{(?!\d)|\[\s*[{\[])")  # but not `[0:00] Opening`
+_CHAPTER_RECORD_KEYS = ("chapters", "extractor", "streams")  # of podcasts, yt-dlp and ffprobe
 
 
 def load(
     path: Path, clock: FrameClock | None, for_shots: bool = False
 ) -> Segmentation | list[Entry]:
-    """Tell a file's format by what it holds, since people name their lists freely."""
+    """Tell a file's format by what it holds, since people name their lists freely.
+
+    With `for_shots`, a file that has both gives its cuts and frames, not its markers and times.
+    """
     path = fcpxml.document(path)
     try:
         content: Content | None = _chapters_of_film(path)
@@ -55,16 +63,19 @@ def load(
             content = _parse(read_bytes(path, MAX_LIST_BYTES), path, clock, for_shots)
         if isinstance(content, Segmentation):
             return content
-        found = list(islice(content, MAX_ENTRIES + 1))
+        entries = list(islice(content, MAX_ENTRIES + 1))
     except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
         raise FormatError(f"a field is missing or misshapen ({error}). Mend it.") from error
     except RecursionError as error:
         raise FormatError("is nested too deeply. Give a flatter list.") from error
-    if not found:
+    if not entries:
         raise FormatError("lists no chapter. Give a chapter file, or a time on each line.")
-    if len(found) > MAX_ENTRIES:
-        raise too_many_entries()
-    return [e._replace(start=tidy_number(e.start), end=tidy_number(e.end)) for e in found]
+    if len(entries) > MAX_ENTRIES:
+        raise over_limit(MAX_ENTRIES, "entries")
+    return [
+        entry._replace(start=tidy_number(entry.start), end=tidy_number(entry.end))
+        for entry in entries
+    ]
 
 
 def _chapters_of_film(path: Path) -> list[Entry] | None:
@@ -74,7 +85,8 @@ def _chapters_of_film(path: Path) -> list[Entry] | None:
         with suppress(OSError), path.open("rb") as file:
             head = file.read(HEAD_BYTES)
     unsupported.refuse_binary(head)
-    if b"\0" not in head or head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    is_text = b"\0" not in head or head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    if is_text:
         return None
     from scenecol.media.chapters import read_chapters
 
@@ -91,32 +103,43 @@ def _chapters_of_film(path: Path) -> list[Entry] | None:
 
 
 def _parse(data: bytes, path: Path, clock: FrameClock | None, for_shots: bool) -> Content:
-    if sum(map(data.count, b"<[{")) + max(map(data.count, b"\r\n")) > MAX_PIECES:
-        raise FormatError(
-            f"has over {MAX_PIECES:,} lines and brackets, the limit for a list. Split it."
-        )
+    line_count = max(data.count(b"\r"), data.count(b"\n"))
+    bracket_count = sum(map(data.count, b"<[{"))
+    if line_count + bracket_count > MAX_LINES_AND_BRACKETS:
+        raise over_limit(MAX_LINES_AND_BRACKETS, "lines and brackets")
     if xmltext.declares_code_page(data):
         return _from_xml(xmltext.parse(data), clock, for_shots)
-    text = _FENCES_AND_COLOURS.sub("", decode(data, path))
+    text = _COPIED_MARKUP.sub("", decode(data, path))
     unsupported.refuse_text(text, path)
-    if re.match(r"\s*<[?!a-zA-Z]", text):
+    if _OPENS_AS_XML.match(text):
         return _from_xml(xmltext.parse(text), clock, for_shots)
-    if re.match(r"\s*(\{(?!\d)|\[\s*[{\[])", text):
+    if _OPENS_AS_JSON.match(text):
         return _from_json(text, path, clock, for_shots)
+    return _from_text(text, clock, for_shots)
 
+
+def _from_text(text: str, clock: FrameClock | None, for_shots: bool) -> Iterable[Entry]:
+    """A title may quote another format, so the signature or header that comes first decides."""
     readers: dict[re.Pattern[str], Callable[[str], Iterable[Entry]]] = {
         edl.SIGNATURE: partial(edl.read, clock=clock, prefer_cuts=for_shots),
         webvtt.SIGNATURE: partial(webvtt.read, clock=clock),
-        **{module.SIGNATURE: module.read for module in (ffmetadata, ffprobe, ogm, qpfile)},
+        ffmetadata.SIGNATURE: ffmetadata.read,
+        ffprobe.SIGNATURE: ffprobe.read,
+        ogm.SIGNATURE: ogm.read,
+        qpfile.SIGNATURE: qpfile.read,
     }
-    # A title may quote another format, so the signature or header that comes first decides.
-    found = {match.start(): read for sign, read in readers.items() if (match := sign.search(text))}
-    if clock and not found:
+    matches = list(filter(None, (signature.search(text) for signature in readers)))
+    if matches:
+        first = min(matches, key=re.Match.start)
+        lines_above = text.count("\n", 0, first.start())
+        header = cells.find_header(text)
+        if not header or header.line_number > lines_above:
+            return readers[first.re](text)
+    if clock:
         text = prose.without_film_title(text, clock.duration)
-    header = columns.find_header(text)
-    if header and (not found or header.number <= text.count("\n", 0, min(found))):
-        return columns.read(text, header, clock, for_shots)
-    return found[min(found)](text) if found else entries.read(text, clock)
+    if header := cells.find_header(text):
+        return tables.read(text, header, clock, prefer_frames=for_shots)
+    return plain.read(text, clock)
 
 
 def _from_xml(root: Element, clock: FrameClock | None, for_shots: bool) -> Iterable[Entry]:
@@ -139,7 +162,7 @@ def _from_json(text: str, path: Path, clock: FrameClock | None, for_shots: bool)
         raise FormatError(f"is not valid JSON ({error}). Mend it.") from error
     if isinstance(record, list):
         return podcast.read(record)
-    if "chapters" in record or "extractor" in record or "streams" in record:
+    if any(key in record for key in _CHAPTER_RECORD_KEYS):
         return podcast.read(record.get("chapters") or [])
     if "OTIO_SCHEMA" in record:
         return otio.read(record, clock, for_shots)

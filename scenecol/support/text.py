@@ -9,13 +9,19 @@ from scenecol.errors import FormatError
 
 log = logging.getLogger("scenecol")
 
+MIB = 1024**2
 # A few short titles cannot tell one code page from another: with Windows-1251 among these, "Café"
 # becomes "Cafй". So Windows-1252 is the only one, and its use is reported.
 CODE_PAGE = "cp1252"
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", CODE_PAGE)
 # Other alphabets show as runs of accented letters and signs, which Western words do not have.
-_NOT_WESTERN = re.compile(r"(?!(.)\1\1)[\xa1-\xaa\xac-\xba\xbc-\xff]{4}")
-_UNWRITABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+_ACCENTED_OR_SIGN = r"[\xa1-\xaa\xac-\xba\xbc-\xff]"  # all of Latin-1's but « and »
+_ONE_LETTER_REPEATED = r"(.)\1\1"  # as in the Estonian `jäääär`
+_NOT_WESTERN = re.compile(rf"(?!{_ONE_LETTER_REPEATED}){_ACCENTED_OR_SIGN}{{4}}")
+
+_CONTROLS = r"\x00-\x08\x0b-\x1f\x7f-\x9f"  # all but the tab and the line feed
+_NO_CHARACTERS = r"\ud800-\udfff\ufffe\uffff"
+_UNWRITABLE = re.compile(f"[{_CONTROLS}{_NO_CHARACTERS}]")
 
 
 def read_text(path: Path, max_bytes: int) -> str:
@@ -24,13 +30,14 @@ def read_text(path: Path, max_bytes: int) -> str:
 
 
 def read_bytes(path: Path, max_bytes: int) -> bytes:
+    """Read a file or a pipe, and refuse one that is longer than `max_bytes`."""
     try:
         with path.open("rb") as file:
             data = file.read(max_bytes + 1)
     except OSError as error:
         raise FormatError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
     if len(data) > max_bytes:
-        limit = f"{max_bytes >> 20} MiB" if max_bytes >> 20 else f"{max_bytes:,} bytes"
+        limit = f"{max_bytes // MIB} MiB" if max_bytes >= MIB else f"{max_bytes:,} bytes"
         raise FormatError(f"{path}: is over {limit}, the limit for such a file. Make it shorter.")
     return data
 
@@ -39,11 +46,12 @@ def decode(data: bytes, origin: object) -> str:
     """Turn bytes into text. `origin` names the file in messages."""
     import chardet
 
-    encoding = chardet.detect(
+    guess = chardet.detect(
         data, max_bytes=len(data) + 1, include_encodings=ENCODINGS, compat_names=False
-    )["encoding"]
+    )
+    encoding = guess["encoding"] or "utf-8"
     try:
-        text = io.TextIOWrapper(io.BytesIO(data), encoding or "utf-8").read()
+        text = io.TextIOWrapper(io.BytesIO(data), encoding).read()
     except UnicodeError as error:
         raise FormatError(
             f"{origin}: is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8."
@@ -62,6 +70,7 @@ def plain(text: str) -> str:
 
 
 def one_line(text: str) -> str:
+    """Make text plain, and join its lines with spaces."""
     return plain(text).replace("\n", " ")
 
 

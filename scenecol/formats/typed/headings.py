@@ -1,18 +1,36 @@
-"""What a column's name, or the line above a typed list, says of the times under it."""
+"""Read what a column's name, or the lines above a typed list, say of the times under them."""
 
 import re
 import unicodedata
-from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from scenecol.formats.typed.lines import Line
+from scenecol.formats.typed.punctuation import has_text
+from scenecol.formats.typed.rows import Row
+from scenecol.formats.typed.times import Notation
+
+# `time` is most likely a start, but the heading does not say so.
 Role = Literal["start", "time", "end", "length"]
+
+HEADING_WITHIN_LINES = 50
+MAX_NAME_CHARACTERS = 60
+MAX_SPACED_HEADER_CHARACTERS = 200
+MAX_JOINED_WORDS = 3
+SPLIT_TIME = "spreads a time over several columns. Join them, as in 1:30."
 
 
 class Heading(NamedTuple):
-    """The role `time` is most likely a start. A unit of `other` is one that we do not know."""
+    """What the times under a name are, and what their bare numbers count.
+
+    The unit is one of `_UNITS` or `_CLOCK_FORMS`, `other` if it is unknown to us, or empty.
+    """
 
     role: Role = "time"
     unit: str = ""
+
+    @property
+    def leaves_unit_open(self) -> bool:
+        return self.unit in ("", "time")
 
 
 def fold(text: str) -> str:
@@ -21,7 +39,6 @@ def fold(text: str) -> str:
     return "".join(letter for letter in letters if not unicodedata.combining(letter))
 
 
-# In the order in which they win, when a name holds several: `End time`, `Length in frames`.
 _VOCABULARY = {
     "length": "length len duration dur runtime dauer länge laufzeit durée longueur duración durata "
     "duração duur lengte längd długość длительность 时长 長さ デュレーション",
@@ -42,77 +59,141 @@ _VOCABULARY = {
     "filler": "scene shot chapter break track marker segment record source point code video film "
     "of the are and ff de di en kapitel chapitre capítulo",
 }
-_KINDS = {word: kind for kind, words in _VOCABULARY.items() for word in fold(words).split()}
+_MEANINGS = {word: key for key, words in _VOCABULARY.items() for word in fold(words).split()}
+# Where a name fits several of a kind, the first wins: `Length from start`, `Time in frames`.
 _ROLES: tuple[Role, ...] = ("length", "end", "start")
 _UNITS = ("frames", "milliseconds", "hours", "minutes", "seconds", "time")
 _CLOCK_FORMS = {
-    "clock": r"hh?\W+mm?\W+ss?",
-    "mm:ss:ff": r"mm?\W+ss?\W+ff?",
-    "mm:ss": r"m(m|in)?[:.]s(s|ec)?",
-    "hh:mm": r"hh?[:.]m(m|in)?",
+    "hh:mm:ss": re.compile(r"hh?\W+mm?\W+ss?"),
+    "mm:ss:ff": re.compile(r"mm?\W+ss?\W+ff?"),
+    "mm:ss": re.compile(r"m(m|in)?[:.]s(s|ec)?"),
+    "hh:mm": re.compile(r"hh?[:.]m(m|in)?"),
 }
 _TITLE_WORDS = fold(
     "title titel titre título titolo tytuł название заголовок 标题 タイトル name nom naam nazwa 名 "
     "label topic song description beschreibung descrip descri 説明 note comment text"
 ).split()
 _NOUNS = fold("chapter scene kapitel szene chapitre capítulo escena track segment marker").split()
+_ROW_NUMBER_NAMES = {"#", "no", "nr", "id", "index", "shot", "-", "|"}
+
+_WORD = re.compile(r"[^\W\d_]+")
 _BRACKETED = re.compile(r"[(\[][^)\]]*")
-MAX_NAME_LENGTH = 60
-MAX_JOINED_WORDS = 3
+_CLOSING_UNIT = re.compile(r"(?:\bin |[(\[]|units?: )([a-z:.]{2,15})\W*$", re.IGNORECASE)
+_SPACED_NAME = re.compile(
+    r"[^\s(\[]+"  # Start
+    r"(?: (?:in \w+|time|frame)\b)?"  # Start time, Start in seconds
+    r"(?: ?[(\[][^)\]]*.)?",  # Start (min)
+    re.IGNORECASE,
+)
 
 
-def describe(name: str) -> Heading | None:
+def read_heading(name: str) -> Heading | None:
     """Read a name such as `Start`, `end_frame` or `Dauer (min)`. None means that it is no time."""
-    if len(name) > MAX_NAME_LENGTH or any(map(str.isdecimal, _BRACKETED.sub("", name))):
+    if len(name) > MAX_NAME_CHARACTERS or any(map(str.isdecimal, _BRACKETED.sub("", name))):
         return None
     name = fold(name)
-    outside, _, bracketed = re.sub(r"[\[{]", "(", name).partition("(")
-    kinds, remark = list(_kinds(outside)), list(_kinds(bracketed))
-    has_odd_remark = None in remark or "%" in bracketed
-    if None in kinds or (not {*kinds, *remark} - {"filler", "count", None}):
+    words, _, remark = re.sub(r"[\[{]", "(", name).partition("(")
+    meanings = _meanings(words)
+    with_remark = meanings | _meanings(remark)
+    if "unknown" in meanings or with_remark <= {"filler", "count", "unknown"}:  # Scene
         return None
-    if "count" in kinds and "frames" not in kinds:
+    if "count" in meanings and "frames" not in meanings:  # `Cue No.`, but not `Frame No.`
         return None
-    role: Role = next((role for role in _ROLES if role in kinds), "time")
-    forms = (form for form, spelling in _CLOCK_FORMS.items() if re.search(spelling, name))
-    units = [unit for unit in _UNITS if unit in kinds or unit in remark]
-    if has_odd_remark and units in ([], ["time"]):
+    role: Role = next((role for role in _ROLES if role in meanings), "time")
+    unit = next((unit for unit in _UNITS if unit in with_remark), "")
+    if unit in ("", "time") and ("unknown" in with_remark or "%" in remark):  # Start (samples)
         return Heading(role, "other")
-    return Heading(role, next(forms, units[0] if units else ""))
+    forms = (form for form, pattern in _CLOCK_FORMS.items() if pattern.search(name))
+    return Heading(role, next(forms, unit))
+
+
+def _meanings(text: str) -> set[str]:
+    meanings = set()
+    for word in _WORD.findall(text):
+        meanings.update(_split_word(word, MAX_JOINED_WORDS) or ["unknown"])
+    return meanings
+
+
+def _split_word(letters: str, max_words: int) -> list[str]:
+    """The meanings of the words that are run together in `startframe` or `Startzeit`."""
+    for word in (letters, letters.removesuffix("s")):
+        if word in _MEANINGS:
+            return [_MEANINGS[word]]
+    if max_words == 1:
+        return []
+    for cut in range(2, len(letters) - 1):
+        if letters[:cut] in _MEANINGS and (rest := _split_word(letters[cut:], max_words - 1)):
+            return [_MEANINGS[letters[:cut]], *rest]
+    return []
 
 
 def stated_unit(text: str) -> str:
     """Find the unit in `frames`, `Our scenes (minutes)` or `All times are in minutes.`"""
-    remark = re.search(r"(?:\bin |[(\[]|units?: )([a-z:.]{2,15})\W*$", text[-100:], re.IGNORECASE)
-    found = describe(text) or (remark and describe(remark[1]))
-    return found.unit if found and found.unit not in ("", "time", "other") else ""
-
-
-def is_title(name: str) -> bool:
-    return title_rank(name) is not None
+    heading = read_heading(text)
+    if not heading and (closing := _CLOSING_UNIT.search(text[-MAX_NAME_CHARACTERS:])):
+        heading = read_heading(closing[1])
+    if not heading or heading.leaves_unit_open or heading.unit == "other":
+        return ""
+    return heading.unit
 
 
 def title_rank(name: str) -> int | None:
     """How readily a column of this name is taken for the titles: 0 is first, and None is never."""
-    name = fold(name[:MAX_NAME_LENGTH]).strip()
+    name = fold(name[:MAX_NAME_CHARACTERS]).strip()
     if name in _NOUNS:
         return len(_TITLE_WORDS)
     return next((rank for rank, word in enumerate(_TITLE_WORDS) if word in name), None)
 
 
-def _kinds(text: str) -> Iterator[str | None]:
-    for word in re.findall(r"[^\W\d_]+", text):
-        kinds = _split(word, MAX_JOINED_WORDS)
-        yield from kinds
-        if not kinds:
-            yield None
+def names_a_title(name: str) -> bool:
+    return title_rank(name) is not None
 
 
-def _split(letters: str, most: int) -> list[str]:
-    """The kinds of the words that are run together in `startframe` or `Startzeit`."""
-    if kind := _KINDS.get(letters) or (len(letters) > 2 and _KINDS.get(letters.removesuffix("s"))):
-        return [kind]
-    for cut in range(2, len(letters) - 1) if most > 1 else ():
-        if letters[:cut] in _KINDS and (rest := _split(letters[cut:], most - 1)):
-            return [_KINDS[letters[:cut]], *rest]
-    return []
+def heading_above(first: Row, lines: list[Line]) -> Heading:
+    """What the lines above a list's first row say of its times. The nearest unit counts."""
+    above = lines[: lines.index(first.line)][-HEADING_WITHIN_LINES:]
+    if not above:
+        return Heading()
+    heading = _nearest_heading(above[-1], first)
+    if not heading.leaves_unit_open:
+        return heading
+    units = filter(None, (stated_unit(line.text) for line in reversed(above)))
+    return Heading(heading.role, next(units, heading.unit))
+
+
+def _nearest_heading(line: Line, first: Row) -> Heading:
+    heading = read_heading(line.text) or _first_of_spaced_names(line)
+    if heading and heading.role in ("end", "length"):
+        if len(first.times) > 1 and first.start.notation == first.times[1].notation:
+            raise line.error("names the start last, or not at all. Put it first.")  # End  Start
+        if first.start.value == 0:  # `The End` above `0:00 Opening` is the film's title.
+            heading = None
+    if not heading and first.start.notation == Notation.NUMBER and _has_same_cells(line, first):
+        # Bare numbers under a name that we do not know could count anything.
+        raise line.error("names no column of times. Head one with `Start (s)` or `Start frame`.")
+    return heading or Heading()
+
+
+def _first_of_spaced_names(line: Line) -> Heading | None:
+    """Read a header whose names are parted by spaces, such as `Title  Start (min)  End`."""
+    headings = []
+    for name in _SPACED_NAME.findall(line.text[:MAX_SPACED_HEADER_CHARACTERS]):
+        if heading := read_heading(name):
+            headings.append(heading)
+        elif not names_a_title(name) and name.lower().rstrip(".") not in _ROW_NUMBER_NAMES:
+            return None
+    parts = {each.unit for each in headings if each.role == "time" and not each.leaves_unit_open}
+    if len(parts) > 1:  # Min  Sec  Title
+        raise line.error(SPLIT_TIME)
+    return headings[0] if headings else None
+
+
+def _has_same_cells(line: Line, row: Row) -> bool:
+    """Whether a line is split as the row is, and so is its header: `Perc;Cím` above `0;Opening`."""
+    for delimiter in "\t;,|":
+        _, _, rest = line.text.partition(delimiter)
+        is_sentence = delimiter in ";," and f"{delimiter} " in line.text
+        has_as_many = line.text.count(delimiter) == row.line.text.count(delimiter)
+        if has_as_many and has_text(rest) and not is_sentence:
+            return True
+    return False

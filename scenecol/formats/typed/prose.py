@@ -4,94 +4,125 @@ import re
 from typing import Literal
 
 from scenecol.errors import FormatError
-from scenecol.formats.entries import bad_line
-from scenecol.formats.typed.notation import LINKS_AND_DATES, Notation, find_times, holds_clock_time
-from scenecol.formats.typed.starts import TOTAL
+from scenecol.formats.entries import END_SLACK_SECONDS
+from scenecol.formats.typed.lines import Line, is_comment
+from scenecol.formats.typed.punctuation import has_text
+from scenecol.formats.typed.rows import TOTAL, Layout, Row
+from scenecol.formats.typed.times import LINK_OR_DATE, Notation, find_times, holds_clock_time
 
 # `inside` is between two entries, and `beside` is in the paragraph of the first or the last.
 Position = Literal["inside", "beside", "apart"]
 
-TITLE_WITHIN_LINES = 10
-NUMBERS_IN_A_TITLE = 20
+FILM_TITLE_WITHIN_LINES = 10
+MAX_NUMBERS_IN_A_FILM_TITLE = 20
 
-_COMMENT = re.compile(r"\s*#(?![A-Z/0]+[!?]|N/A)")  # but not a spreadsheet's #REF!
-_MARKDOWN_HEADING_OR_NUMBER = re.compile(r"\s*(#{2,}|#\d+[.):]?)\s")
-_NOT_A_NUMBER = re.compile(
-    r"\W*(nan|inf(inity)?|n/a|null|none|ref|value|div/0|num)\b", re.IGNORECASE
-)
-_OPENS_WITH_A_NUMBER = re.compile(r"[^\w©℗$€£]*+\d++(?:\W|$|[hms分時时])")
-_ENDS_WITH_A_NUMBER = re.compile(r"\d(?:[hms]|min|sec|秒)?\W{0,9}$")
+_STATES_A_TOTAL = re.compile(rf"{TOTAL.pattern}\d", re.IGNORECASE)
+_DIGIT = re.compile(r"\d")
+_FAILED_NUMBER = re.compile(r"\W*(nan|inf(inity)?|n/a|null|none|ref|value|div/0|num)\b", re.I)
 _TIME_IN_A_LINK = re.compile(r"[?&#]t=\d")
 _MISTYPED = (
-    r"(?:\d{1,3}[.;'\u2032hm][0-5]\d(?![\d%])|\d{1,3} ?(?:h|m|min) ?\d|[\dlO]{1,3} ?: ?[\dO]{2})"
+    r"\d{1,3}[.;'\u2032hm][0-5]\d(?![\d%])"  # 3.30, 3;30, 3'30
+    r"|\d{1,3} ?(?:h|m|min) ?\d"  # 3 min 30
+    r"|[\dlO]{1,3} ?: ?[\dO]{2}"  # l0:30, 3: 30
 )
-_OPENS_MISTYPED = re.compile(rf"[^\w$€£]*+(?:{_MISTYPED}|\d[\d.,]*+\W*+$|\d{{1,3}}(?:h|m|min)\b)")
-_ENDS_MISTYPED = re.compile(rf"(?<![\w.=/$€£]){_MISTYPED}\w{{0,3}}\W{{0,9}}$")
+_LONE_NUMBER = r"\d[\d.,]*+\W*+$"
+_WITH_UNIT = r"\d{1,3}(?:h|m|min)\b"
+# Prices and copyright years are no times.
+_OPENS_MISTYPED = re.compile(rf"[^\w$€£]*+(?:{_MISTYPED}|{_LONE_NUMBER}|{_WITH_UNIT})")
+_ENDS_MISTYPED = re.compile(rf"(?<![\w.=/$€£])(?:{_MISTYPED})\w{{0,3}}\W{{0,9}}$")  # Calm 3m 30s
+_OPENS_WITH_A_NUMBER = re.compile(r"[^\w©℗$€£]*+\d++(?:\W|$|[hms分時时])")  # 200 Calm
+_ENDS_WITH_A_NUMBER = re.compile(r"\d(?:[hms]|min|sec|秒)?\W{0,9}$")  # Calm 200
 
 
 def without_film_title(text: str, film_seconds: float) -> str:
     """Empty a line such as `My film (1:10:00)`, which gives the film's length above the list."""
-    lines = text.split("\n", TITLE_WITHIN_LINES)
-    for index, line in enumerate(lines[:TITLE_WITHIN_LINES]):
+    lines = text.split("\n", FILM_TITLE_WITHIN_LINES)
+    for index, line in enumerate(lines[:FILM_TITLE_WITHIN_LINES]):
         if not holds_clock_time(line, in_prose=True):
             continue
-        times = find_times(line, decimal_comma=False, most=NUMBERS_IN_A_TITLE)
-        clocks = [time for time in times if time.notation == Notation.CLOCK]
-        is_length = len(clocks) == 1 and abs(clocks[0].value - film_seconds) < 1
         below = lines[index + 1 :]
-        if is_length and clocks[0].first and any(re.search(r"\d", rest) for rest in below):
+        if _is_film_title(line, film_seconds) and any(map(_DIGIT.search, below)):
             return "\n".join([*lines[:index], "", *below])
         break
     return text
 
 
-def is_comment(line: str) -> bool:
-    if line.startswith("\\\t"):  # Audacity gives a label's frequencies on a line of their own
-        return True
-    if _MARKDOWN_HEADING_OR_NUMBER.match(line) and holds_clock_time(line):
+def _is_film_title(line: str, film_seconds: float) -> bool:
+    times = find_times(line, decimal_comma=False, limit=MAX_NUMBERS_IN_A_FILM_TITLE)
+    clocks = [time for time in times if time.notation == Notation.CLOCK]
+    if len(clocks) != 1 or clocks[0].first == 0:
         return False
-    return _COMMENT.match(line) is not None
+    return abs(clocks[0].value - film_seconds) < END_SLACK_SECONDS
 
 
-def refuse_stray_time(number: int, line: str) -> None:
-    """Outside a list, only a comment or a statement of the film's length may hold a time."""
-    if is_comment(line) or TOTAL.fullmatch(re.split(r"\d", line[:100], maxsplit=1)[0]):
-        return
-    if holds_clock_time(line, in_prose=True):
-        raise gives_no_time(number, line)
+def refuse_stray_time(line: Line) -> None:
+    """Outside a list, only a comment or a statement of the film's length may hold a clock time."""
+    is_allowed = is_comment(line.text) or _STATES_A_TOTAL.match(line.text)
+    if not is_allowed and holds_clock_time(line.text, in_prose=True):
+        raise gives_no_time(line)
 
 
-def refuse_unless_prose(
-    number: int, line: str, position: Position, notation: Notation, time_first: bool
-) -> None:
-    """Raise if a line that is no entry, in a list that is written so, may have been one."""
-    is_outside = position == "apart" or (position == "beside" and not _OPENS_MISTYPED.match(line))
-    if is_outside and holds_clock_time(line):
-        refuse_stray_time(number, line)
-    elif holds_clock_time(line) or _may_hold_a_time(line, position, notation, time_first):
-        raise gives_no_time(number, line)
+def refuse_any_time(lines: list[Line]) -> None:
+    """In a text without entries, name the line that comes closest to being one."""
+    for line in lines:
+        refuse_stray_time(line)
+    for line in lines:
+        if re.match(r"\W*\d", line.text):
+            raise gives_no_time(line)
 
 
-def _may_hold_a_time(line: str, position: Position, notation: Notation, time_first: bool) -> bool:
-    if position == "inside" and _TIME_IN_A_LINK.search(line):
+def refuse_unless_prose(line: Line, position: Position, layout: Layout) -> None:
+    """Raise if a line may have been meant as an entry. The nearer the list, the less it takes."""
+    if not holds_clock_time(line.text):
+        if _may_hold_a_time(line.text, position, layout):
+            raise gives_no_time(line)
+    elif position == "inside" or (position == "beside" and _OPENS_MISTYPED.match(line.text)):
+        raise gives_no_time(line)
+    else:
+        refuse_stray_time(line)
+
+
+def _may_hold_a_time(text: str, position: Position, layout: Layout) -> bool:
+    if position == "inside" and _TIME_IN_A_LINK.search(text):
         return True
-    line = LINKS_AND_DATES.sub("x", line)
+    text = LINK_OR_DATE.sub("x", text)
+    if _OPENS_MISTYPED.match(text):
+        return True
     if position == "apart":
-        return bool(_OPENS_MISTYPED.match(line))
-    if notation < Notation.CLOCK:
-        return bool(re.search(r"\d", line) or _NOT_A_NUMBER.match(line))
-    if not time_first and _ENDS_WITH_A_NUMBER.search(line):
+        return False
+    if layout.notation < Notation.CLOCK:
+        return bool(_DIGIT.search(text) or _FAILED_NUMBER.match(text))
+    if not layout.time_first and _ENDS_WITH_A_NUMBER.search(text):
         return True
-    return bool(
-        _OPENS_WITH_A_NUMBER.match(line)
-        or _OPENS_MISTYPED.match(line)
-        or _ENDS_MISTYPED.search(line)
-    )
+    return bool(_OPENS_WITH_A_NUMBER.match(text) or _ENDS_MISTYPED.search(text))
 
 
-def gives_no_time(number: int, line: str) -> FormatError:
-    return bad_line(
-        number,
-        f"{line[:40]!r} gives no time that reads as a start. "
+def refuse_remark(rows: list[Row], paragraphs: dict[int, int]) -> None:
+    """Raise if the first of these rows may be a sentence, such as `The best part is at 3:20`."""
+    row, neighbour = rows[:2]
+    if any(time.value == 0 for time in row.times):
+        return
+    stands_apart = paragraphs[row.line.number] != paragraphs[neighbour.line.number]
+    if len(rows) == 2 and abs(row.line.number - neighbour.line.number) > 1:
+        stands_apart = _style(row) != _style(neighbour)  # Two rows are always one paragraph.
+    has_list_mark = row.separator == neighbour.separator and row.separator not in ("", ":", ",")
+    title = row.after if row.time_first else row.before
+    if row.is_total or (stands_apart and has_text(title) and not has_list_mark):
+        raise row.line.error(
+            "may be an entry or a remark. "
+            "Write it like the others and next to them, or start it with #.",
+            quote=True,
+        )
+
+
+def _style(row: Row) -> tuple[Notation, bool, str]:
+    has_bullet = not row.line.text[0].isalnum()
+    return row.start.notation, has_bullet, row.separator
+
+
+def gives_no_time(line: Line) -> FormatError:
+    return line.error(
+        "gives no time that reads as a start. "
         "Write a time and then a title, or start the line with #.",
+        quote=True,
     )
