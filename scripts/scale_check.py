@@ -16,17 +16,20 @@ import torch
 from scenecol import Library
 from scenecol.library.importers.features import timeline_of
 from scenecol.models.encoder import ImportedFeatures
-from scenecol.support import config
 from scenecol.timeline.material import Material
-from scenecol.train.pretrain.settings import Settings
-from scenecol.train.pretrain.team import Team
-from scenecol.train.pretrain.trainer import Trainer
+from scenecol.train.checkpoints import RunFolder
+from scenecol.train.pretrain.process_group import ProcessGroup
+from scenecol.train.pretrain.settings import load_settings
+from scenecol.train.pretrain.trainer import EncoderTrainer
 
-FILMS, SHOTS, DIM = 1100, 1455, 2048
+FILMS = 1100
+SHOTS = 1455
+DIM = 2048
 
 
 def fill(folder: Path) -> None:
-    library, random = Library.create(folder), np.random.default_rng(0)
+    library = Library.create(folder)
+    random = np.random.default_rng(0)
     pool = random.standard_normal((20 * SHOTS, DIM), np.float32).astype(np.float16)
     timeline = timeline_of(Path("synthetic"), 96 * np.arange(SHOTS)[:, None] + [0, 95], 24)
     for name in map(str, range(FILMS)):
@@ -38,12 +41,14 @@ def measure(folder: Path) -> None:
     start = time.perf_counter()
     films = Library(folder).films()
     opened = time.perf_counter()
-    settings = config.load(Settings, command="pretrain")
-    encoder, team = ImportedFeatures("place", DIM), Team(torch.device("cpu"))
-    trainer = Trainer("place", encoder, films, settings, team, folder)
-    for number in range(trainer.rounds):
+    encoder = ImportedFeatures("place", DIM)
+    group = ProcessGroup(torch.device("cpu"))
+    run_folder = RunFolder(folder, "pretraining")
+    trainer = EncoderTrainer("place", encoder, films, load_settings(), group, run_folder)
+    for number in range(trainer.rounds_per_epoch):
         trainer.round = number
-        trainer.find_keys(trainer.load(trainer.members()), trainer.members())
+        film_numbers = trainer.films_of_round()
+        trainer.find_keys(trainer.load(film_numbers), film_numbers)
     assert trainer.nearest.all()
     usage = resource.getrusage(resource.RUSAGE_SELF)
     peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
@@ -54,4 +59,7 @@ def measure(folder: Path) -> None:
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
-    measure(folder) if Library.is_library(folder) else fill(folder)
+    if Library.is_library(folder):
+        measure(folder)
+    else:
+        fill(folder)

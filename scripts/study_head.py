@@ -1,4 +1,6 @@
-"""The tables of docs/accuracy.md: python scripts/study_head.py DATA FOLDS [STUDY]...
+"""Measure the head: the tables of docs/accuracy.md and docs/training-results.md.
+
+    python scripts/study_head.py DATA FOLDS STUDY...
 
 DATA holds scene-features/ and footage/. FOLDS is what `train_head.py --folds` wrote.
 """
@@ -25,12 +27,11 @@ from scenecol.models.heads import MlpHead
 from scenecol.models.model import Model
 from scenecol.models.picture import FrozenBackbone
 from scenecol.pipeline import extract
-from scenecol.support import config
 from scenecol.timeline.material import Material
 from scenecol.train import metrics
-from scenecol.train.evaluation import embed
+from scenecol.train.films import embed_film
 from scenecol.train.finetune.run import verdict
-from scenecol.train.finetune.settings import Settings
+from scenecol.train.finetune.settings import load_settings
 from scenecol.workflows.labels import snap_to_cuts
 
 LIGHT = {
@@ -40,13 +41,11 @@ LIGHT = {
 SHARES = (10, 25, 50, 100)
 
 
-def settings_of(preset, overrides):
-    return config.load(Settings, preset, overrides, command="finetune")
-
-
 class Studies:
     def __init__(self, data, folds, scratch):
-        self.data, self.scratch, self.films = data, scratch, Films(data / "scene-features")
+        self.data = data
+        self.scratch = scratch
+        self.films = Films(data / "scene-features")
         self.models = [Model.load(folds / str(number)) for number in range(FOLDS)]
 
     def modalities(self):
@@ -65,18 +64,18 @@ class Studies:
         for head, recipe in LIGHT.items():
             for title, films in {"plain": self.films, "pretrained": self._pretrained()}.items():
                 for share in SHARES:
-                    scores = self._from_scratch(films, settings_of(*recipe), share)
+                    scores = self._from_scratch(films, load_settings(*recipe), share)
                     films.row(f"{head}, {title}, {share}%", scores)
 
     def mlp(self):
-        settings = settings_of("shotcol", ["epochs=3"])
+        settings = load_settings("shotcol", ["epochs=3"])
         self.films.row("mlp at full size", self._from_scratch(self.films, settings, 100))
 
     def finetuning(self):
         """A head that never saw a dataset, before and after `finetune` on two of its films."""
         for prefix in ("bbc", "ovsd", "rai"):
             others = [name for name in self.films.features if not name.startswith(prefix)]
-            start = train_model(self.films, others, settings_of(*LIGHT["ours"]))
+            start = train_model(self.films, others, load_settings(*LIGHT["ours"]))
             start.save(self.scratch / prefix)
             own = [name for name in self.films.scored if name.startswith(prefix)]
             for pair in (own[:2], own[-2:]):
@@ -155,7 +154,7 @@ class Studies:
         model = scenecol.pretrain(self._library(), self.scratch / "pretrained", overrides=words)
         films = copy.copy(self.films)
         stored = scenecol.Library(self._library()).films()
-        films.features = {film.name: embed(model, film, "cpu") for film in stored}
+        films.features = {film.name: embed_film(model, film, "cpu") for film in stored}
         return films
 
     def _from_scratch(self, films, settings, share):

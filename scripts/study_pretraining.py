@@ -1,4 +1,4 @@
-"""Measure what pretraining gains: the tables of docs/pretraining.md.
+"""Measure what pretraining gains: the tables of docs/training-results.md.
 
     python scripts/study_pretraining.py DATA FOLDS WORK [keys top_k libraries footage]
 

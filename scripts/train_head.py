@@ -18,16 +18,16 @@ from sklearn.linear_model import LogisticRegression
 
 from scenecol.library.importers.features import read_features
 from scenecol.models.folder import DEFAULT_MODEL
+from scenecol.models.heads import PreparedFilm
 from scenecol.models.model import Model
 from scenecol.models.picture import Colour, FrozenBackbone
 from scenecol.models.similarity_head import TRUST_SPEED, SimilarityHead
 from scenecol.models.sound import SoundStatistics
-from scenecol.support import config
 from scenecol.support.arrays import unit_length
 from scenecol.train import metrics
 from scenecol.train.finetune.examples import LabelledFilm
-from scenecol.train.finetune.settings import Settings
-from scenecol.train.finetune.trainer import Learner
+from scenecol.train.finetune.learner import HeadLearner
+from scenecol.train.finetune.settings import load_settings
 
 RECIPE = ["head=similarity", "epochs=50", "balance=0"]
 PSEUDO_SHARES = {excerpt: 0.02, compilation: 0.03, synthetic: 0.05}
@@ -49,10 +49,8 @@ class Films:
         for path in sorted(folder.glob("*.npz")):
             material, labels = read_features(path, {})
             self.features[path.stem] = dict(material.features)
-            self.shots[path.stem], self.truth[path.stem] = (
-                material.timeline.shots,
-                labels.boundaries,
-            )
+            self.shots[path.stem] = material.timeline.shots
+            self.truth[path.stem] = labels.boundaries
         self.scored = [name for name in self.features if SCORED_ON[0] in self.features[name]]
         names = list(dict.fromkeys([*self.scored, *self.features]))
         held_out = [names[fold::FOLDS] for fold in range(FOLDS)]
@@ -78,14 +76,15 @@ class Films:
 
 
 def train(head, films, names, settings, pseudo_shares):
-    examples = [
-        LabelledFilm.of(head, films.features[name], films.shots[name], films.truth[name])
-        for name in names
-    ]
-    learner, random = Learner(head, examples, settings), np.random.default_rng(settings.seed)
+    def labelled(embeddings, shots, boundaries):
+        return LabelledFilm(PreparedFilm.of(head, embeddings, shots), boundaries)
+
+    examples = [labelled(films.features[n], films.shots[n], films.truth[n]) for n in names]
+    learner = HeadLearner(head, examples, settings)
+    random = np.random.default_rng(settings.seed)
     for maker, share in pseudo_shares.items():
         made = (pseudo_film(maker, films, names, random) for _ in range(PSEUDO_FILMS))
-        learner.mix_in([LabelledFilm.of(head, *film) for film in made], share)
+        learner.mix_in([labelled(*film) for film in made], share)
     for epoch in range(settings.epochs):
         learner.train_epoch(epoch)
     return learner.head.eval()
@@ -105,7 +104,7 @@ def train_model(films, names, settings, pseudo_shares=PSEUDO_SHARES):
 
 def assemble(head, names):
     """No labelled film has our encoders. On Big Buck Bunny the picture earns double weight."""
-    head = head.naming(["picture"])
+    head = head.with_modalities(["picture"])
     head.trust.data[0] = math.log(2) / TRUST_SPEED
     picture = FrozenBackbone(size=(42, 70), keyframes=(0, 2), blocks=8)
     encoders = {"picture": picture, "colour": Colour(), "sound": SoundStatistics()}
@@ -158,25 +157,22 @@ def main():
     parser.add_argument("--out", type=Path, default=DEFAULT_MODEL)
     parser.add_argument("--folds", type=Path, help="keep each fold's model here, for study_head.py")
     arguments = parser.parse_intermixed_args()
-    settings = config.load(Settings, None, RECIPE + arguments.overrides, command="finetune")
+    settings = load_settings(None, RECIPE + arguments.overrides)
     films = Films(arguments.features)
 
     models = [train_model(films, training, settings) for training, _ in films.folds]
     print("| Mean AP / F1 |", " | ".join(DATASETS), "|")
-    logistic, ours = baseline_scores(films), held_out_scores(films, models)
+    logistic = baseline_scores(films)
+    ours = held_out_scores(films, models)
     for title, scores in {"Logistic": logistic, "Ours": ours}.items():
         threshold = round(metrics.best_threshold(*films.pooled(scores), F1_SLACK), 2)
         films.row(f"{title}, threshold {threshold}", scores, threshold)
 
-    gains = [
-        100
-        * (
-            metrics.average_precision(truth, ours[n])
-            - metrics.average_precision(truth, logistic[n])
-        )
-        for n, truth in films.truth.items()
-        if n in ours
-    ]
+    gains = []
+    for name in films.scored:
+        our_ap = metrics.average_precision(films.truth[name], ours[name])
+        logistic_ap = metrics.average_precision(films.truth[name], logistic[name])
+        gains.append(100 * (our_ap - logistic_ap))
     low, high = metrics.bootstrap_interval(gains)
     print(f"Gain {np.mean(gains):.1f} ({low:.1f} to {high:.1f}), wins {sum(g > 0 for g in gains)}")
 
@@ -185,10 +181,8 @@ def main():
 
     for number, model in enumerate(models if arguments.folds else []):
         save(model, arguments.folds / str(number))
-    save(
-        train_model(films, [n for n in films.features if n != NEVER_SHIPPED], settings),
-        arguments.out,
-    )
+    shipped_names = [name for name in films.features if name != NEVER_SHIPPED]
+    save(train_model(films, shipped_names, settings), arguments.out)
 
 
 if __name__ == "__main__":

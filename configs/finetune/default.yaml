@@ -3,6 +3,7 @@
 
 # Which head to train. `start` continues with the starting model's head. `similarity` and `mlp`
 # train a new head from scratch: the first is scenecol's kind, and the second is ShotCoL's.
+# From Python, it can also be the `kind` of a Head subclass that you have imported.
 head: start
 similarity:              # The shape of a new similarity head.
   members: 3             # The number of networks whose scores are combined.
@@ -16,6 +17,7 @@ mlp:                     # The shape of a new mlp head.
   context: 2             # The head reads this many shots on each side of a cut.
   hidden: [4096, 1024]   # The sizes of the hidden layers.
   dropout: 0.5
+head_settings: {}        # The arguments of your own head's constructor, such as {width: 32}.
 modalities: null         # What the model reads, such as [picture, sound]. null reads everything.
 label_share: 1.0         # Train on this share of the labelled films.
 

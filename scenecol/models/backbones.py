@@ -14,7 +14,7 @@ from scenecol import progress
 from scenecol.errors import ModelError
 from scenecol.models.dinov2 import BLOCKS, Dinov2
 from scenecol.models.download import download
-from scenecol.models.randomness import PrivateDraws
+from scenecol.models.randomness import PrivateGenerator
 
 DEFAULT_BACKBONE = "vit_small_patch14_dinov2.lvd142m"
 REVISIONS = {
@@ -27,41 +27,35 @@ FOLDER_VARIABLE = "SCENECOL_BACKBONES"
 WEIGHTS = "model.safetensors"
 
 
-def checked_name(name: str) -> str:
-    """Allow plain timm names only: timm reads one with a prefix as a place to load from."""
-    if not re.fullmatch(r"\w[\w.-]*", name):
-        raise ModelError(f"{name!r} is not a backbone. Give a timm name, such as resnet50.a1_in1k.")
-    return name
-
-
-def pin(name: str) -> str:
+def pinned_revision(name: str) -> str:
     """Return the commit of `name` that a new model should keep to."""
-    return REVISIONS.get(name) or weights_file(name, "main").parent.name
+    if name in REVISIONS:
+        return REVISIONS[name]
+    return weights_file(name, "main").parent.name  # The hub names each folder after its commit.
 
 
 def weights_file(name: str, revision: str) -> Path:
     """Find a backbone's weights. The network is used only if they are not on this machine."""
+    _check_name(name)
     if folder := os.environ.get(FOLDER_VARIABLE):
-        supplied = Path(folder, f"{checked_name(name)}.safetensors")
+        supplied = Path(folder, f"{name}.safetensors")
         if supplied.is_file():
             return supplied
     import huggingface_hub as hub
 
-    repository = f"timm/{checked_name(name)}"
+    repository = f"timm/{name}"
     cached = hub.try_to_load_from_cache(repository, WEIGHTS, revision=revision)
     if isinstance(cached, str):
         return Path(cached)
-    url = hub.hf_hub_url(repository, WEIGHTS, revision=revision)
-    advice = (
-        f"Run `scenecol doctor` once with a network, or save {url} as {name}.safetensors "
-        f"in a folder, and set {FOLDER_VARIABLE} to that folder."
-    )
     try:
         with progress.task(f"Downloading {name}, once"):
             return download(repository, WEIGHTS, revision)
     except ConnectionError as error:
+        url = hub.hf_hub_url(repository, WEIGHTS, revision=revision)
         raise ModelError(
-            f"The backbone {name} could not be downloaded ({error}). {advice}"
+            f"The backbone {name} could not be downloaded ({error}). "
+            f"Run `scenecol doctor` once with a network, or save {url} as {name}.safetensors "
+            f"in a folder, and set {FOLDER_VARIABLE} to that folder."
         ) from error
 
 
@@ -71,19 +65,17 @@ def create_backbone(
     """Build a timm network that maps (batch, channels, *size) to (batch, dim)."""
     import timm
 
-    is_known = timm.is_model(checked_name(name))
-    if not is_known or ("." in name and name not in timm.list_models(include_tags=True)):
+    _check_name(name)
+    # `is_model` looks only at what comes before the dot, and not at the tag of the weights.
+    has_unknown_tag = "." in name and name not in timm.list_models(include_tags=True)
+    if has_unknown_tag or not timm.is_model(name):
         raise ModelError(f"timm has no network named {name}. See timm.list_pretrained().")
-    fixed_size = getattr(timm.get_pretrained_cfg(name), "fixed_input_size", False)
-    sizing: dict[str, Any] = {"img_size": size} if fixed_size else {}
-    return timm.create_model(
-        name,
-        pretrained=weights is not None,
-        pretrained_cfg_overlay={"file": str(weights), "custom_load": False} if weights else None,
-        num_classes=0,
-        in_chans=channels,
-        **sizing,
-    )
+    options: dict[str, Any] = {"num_classes": 0, "in_chans": channels}
+    if getattr(timm.get_pretrained_cfg(name), "fixed_input_size", False):
+        options["img_size"] = size
+    if weights:
+        options["pretrained_cfg_overlay"] = {"file": str(weights), "custom_load": False}
+    return timm.create_model(name, pretrained=weights is not None, **options)
 
 
 @cache
@@ -95,10 +87,16 @@ def frozen_backbone(
     try:
         if name == DEFAULT_BACKBONE:
             return Dinov2(weights, size, device, blocks or BLOCKS)
-        with PrivateDraws():
+        with PrivateGenerator():
             network = create_backbone(name, size, weights=weights)
         return network.eval().requires_grad_(False).to(device)
     except (SafetensorError, KeyError) as error:
         raise ModelError(
             f"{weights}: does not hold the weights of {name}. Delete it, and it is fetched again."
         ) from error
+
+
+def _check_name(name: str) -> None:
+    """Allow plain timm names only: timm reads one with a prefix as a place to load from."""
+    if not re.fullmatch(r"\w[\w.-]*", name):
+        raise ModelError(f"{name!r} is not a backbone. Give a timm name, such as resnet50.a1_in1k.")

@@ -1,4 +1,4 @@
-"""Where networks run."""
+"""Choose the CPU or GPU that networks run on, and run batches there."""
 
 import ctypes
 import logging
@@ -16,14 +16,16 @@ from threadpoolctl import ThreadpoolController
 
 from scenecol.errors import ModelError, UsageError
 from scenecol.support import threads
-from scenecol.support.batch import WORKER_VARIABLE
+from scenecol.support.workers import WORKER_VARIABLE
 
 Device = torch.device | str | None
 Batch = TypeVar("Batch")
 Value = TypeVar("Value")
 
-# Each of these threads holds a batch's activations.
+# Each thread holds a batch's activations, so more of them would take too much memory.
 MAX_THREADS = 16
+# One entry of `torch.cuda.get_arch_list`, such as sm_86, sm_90a or compute_120.
+CUDA_BUILD = re.compile(r"(?P<code>sm|compute)_(?P<major>\d+)(?P<minor>\d)(?P<variant>[a-z]?)")
 log = logging.getLogger("scenecol")
 
 
@@ -37,21 +39,22 @@ def pick_device(name: Device = None) -> torch.device:
         raise UsageError(f"{name!r} is not a device. Give cpu, cuda, cuda:1 or mps.") from error
     if device.type == "cpu":
         return device
-    gpus = {"cuda": torch.cuda.device_count(), "mps": torch.mps.device_count()}
-    if (device.index or 0) >= gpus.get(device.type, 0):
+    number = device.index or 0
+    gpu_counts = {"cuda": torch.cuda.device_count(), "mps": torch.mps.device_count()}
+    if number >= gpu_counts.get(device.type, 0):
         raise ModelError(f"This machine has no device {name}. Leave out --device, or give cpu.")
     if device.type != "cuda":
         return device
-    if device.index is None and (usable := usable_gpus()):
-        return _choose(usable)
-    if fault := _fault(device.index or 0):
+    if device.index is None and usable_gpus():
+        return _choose_gpu()
+    if fault := _gpu_fault(number):
         raise ModelError(f"{fault} Or give --device cpu.")
     return device
 
 
 def usable_gpus() -> list[int]:
     """The numbers of the CUDA devices that this build of torch can run on."""
-    return [number for number in range(torch.cuda.device_count()) if not _fault(number)]
+    return [number for number in range(torch.cuda.device_count()) if not _gpu_fault(number)]
 
 
 def _default_device() -> torch.device:
@@ -59,28 +62,32 @@ def _default_device() -> torch.device:
     if accelerator and accelerator.type == "mps":
         return accelerator
     if accelerator and accelerator.type == "cuda":
-        if usable := usable_gpus():
-            return _choose(usable)
-        _warn_once(f"{_fault(0)} The CPU is used instead.")
+        if usable_gpus():
+            return _choose_gpu()
+        _warn_once(f"{_gpu_fault(0)} The CPU is used instead.")
     return torch.device("cpu")
 
 
-def _choose(usable: Sequence[int]) -> torch.device:
+def _choose_gpu() -> torch.device:
     """The workers of a batch take the GPUs in turn. Any other process keeps to its current one."""
+    usable = usable_gpus()
     if worker := os.environ.get(WORKER_VARIABLE):
         return torch.device("cuda", usable[int(worker) % len(usable)])
     number = torch.cuda.current_device()
     return torch.device("cuda", number if number in usable else usable[0])
 
 
-def _fault(number: int) -> str | None:
+def _gpu_fault(number: int) -> str | None:
     """Why a CUDA device cannot be used. Torch itself only warns, and fails at the first kernel."""
     try:
         major, minor = torch.cuda.get_device_capability(number)
     except RuntimeError as error:  # The driver is too old, or a parent used CUDA and then forked.
-        return f"cuda:{number} cannot be started ({str(error).splitlines()[0].rstrip('.')})."
+        cause = str(error).splitlines()[0].rstrip(".")
+        return f"cuda:{number} cannot be started ({cause})."
     builds = torch.cuda.get_arch_list()
-    if torch.version.hip or not builds or any(_runs_on(b, major, minor) for b in builds):
+    if torch.version.hip or not builds:  # CUDA's rules do not apply, or have nothing to go by.
+        return None
+    if any(_runs_on(build, major, minor) for build in builds):
         return None
     return (
         f"This build of torch has no kernels for cuda:{number}, whose compute capability is "
@@ -90,13 +97,15 @@ def _fault(number: int) -> str | None:
 
 def _runs_on(build: str, major: int, minor: int) -> bool:
     """CUDA's rules: sm_86 runs on 8.6 to 8.9, compute_86 on any later card too, sm_90a on 9.0."""
-    found = re.fullmatch(r"(sm|compute)_(\d+)(\d)([a-z]?)", build)
-    if not found:
+    parts = CUDA_BUILD.fullmatch(build)
+    if not parts:
         return True
-    kind, built, variant = found[1], (int(found[2]), int(found[3])), found[4]
-    if variant == "a":
-        return built == (major, minor)
-    return built <= (major, minor) and (built[0] == major or (kind == "compute" and not variant))
+    built_major, built_minor = int(parts["major"]), int(parts["minor"])
+    if parts["variant"] == "a":
+        return (major, minor) == (built_major, built_minor)
+    if parts["code"] == "compute" and not parts["variant"]:
+        return (major, minor) >= (built_major, built_minor)
+    return major == built_major and minor >= built_minor
 
 
 @cache
@@ -125,7 +134,8 @@ def map_batches(
         with current(device):
             yield from map(infer, batches)
         return
-    pool = ThreadPoolExecutor(min(torch.get_num_threads(), MAX_THREADS), initializer=_work_alone)
+    thread_count = min(torch.get_num_threads(), MAX_THREADS)
+    pool = ThreadPoolExecutor(thread_count, initializer=_use_one_torch_thread)
     try:
         pending = deque(pool.submit(infer, batch) for batch in batches)
         while pending:
@@ -134,7 +144,7 @@ def map_batches(
         pool.shutdown(cancel_futures=True)
 
 
-def _work_alone() -> None:
+def _use_one_torch_thread() -> None:
     """Give torch one thread in this thread. `torch.set_num_threads` would affect all new ones."""
     torch.get_num_threads()  # Torch sets a thread up at its first call.
     for set_count in _thread_count_setters():
@@ -147,8 +157,10 @@ def _thread_count_setters() -> list[Callable[[int], Any]]:
     runtimes = ThreadpoolController().select(prefix=["libgomp", "libiomp", "libomp"])
     setters = [runtime.set_num_threads for runtime in runtimes.lib_controllers]
     # MKL is linked into torch, where threadpoolctl does not find it.
-    mkl = getattr(ctypes.CDLL(torch._C.__file__), "MKL_Set_Num_Threads_Local", None)
-    return [*setters, mkl] if mkl else setters
+    torch_library = ctypes.CDLL(torch._C.__file__)
+    if hasattr(torch_library, "MKL_Set_Num_Threads_Local"):
+        setters.append(torch_library.MKL_Set_Num_Threads_Local)
+    return setters
 
 
 @contextmanager

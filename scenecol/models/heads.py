@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
@@ -17,17 +17,20 @@ from scenecol.support.arrays import unit_length
 from scenecol.timeline.values import Shot
 
 Floats = NDArray[np.float32]
+
+# The shot number that pads a window beyond the film's ends.
 OUTSIDE = -1
 CUTS_AT_ONCE = 512
 
 
 @dataclass(frozen=True)
-class Stretch:
-    """Shots in the order that a head is to see them, which training shuffles.
+class ShotWindow:
+    """Shots in the order that a head is to see them. Training reorders them and leaves some out.
 
     Attributes:
         shots: their numbers, and OUTSIDE beyond the film's ends.
         modalities: those to read. A head with fixed inputs reads all of its own.
+        backwards: whether the film is played from its end to its start.
     """
 
     shots: NDArray[np.intp]
@@ -39,12 +42,15 @@ class Head(nn.Module):
     """From a film's embeddings to a logit for each cut: `prepare`, `inputs`, then `forward`.
 
     To add one, subclass this, name its `kind`, and pass its constructor's arguments on to this
-    constructor as JSON values.
+    constructor as JSON values. Once the class has been imported, a model that uses it loads, and
+    `finetune` trains one if the setting `head` is its kind. The arguments then come from the
+    setting `head_settings`. An argument named `dims` is given each modality's embedding width.
 
     Attributes:
         context: the shots that it reads on each side of a cut.
-        cuts_per_stretch: in training, how many neighbouring cuts it judges at once.
+        cuts_per_stretch: in training, how many neighbouring cuts it judges in one window.
         learning_rate: one that suits a new head of this kind.
+        reads_backwards: whether it also trains on, and scores, the film played backwards.
     """
 
     kinds: ClassVar[dict[str, type["Head"]]] = {}
@@ -66,47 +72,68 @@ class Head(nn.Module):
         """Work out, once for a film, whatever `inputs` needs."""
         raise NotImplementedError
 
-    def inputs(self, film: Any, stretch: Stretch) -> Sequence[Floats]:
+    def inputs(self, film: Any, window: ShotWindow) -> Sequence[Floats]:
+        """Return the arrays that `forward` needs for one window of what `prepare` returned."""
         raise NotImplementedError
 
     def forward(self, *inputs: Tensor) -> Tensor:
         """Map a batch of `inputs` to logits, (ensemble members, batch, cuts).
 
-        The cuts are those with `context` shots of the stretch on both sides.
+        The cuts are those with `context` shots of the window on both sides.
         """
         raise NotImplementedError
 
-    def run(self, batch: Sequence[tuple[Any, Stretch]]) -> Tensor:
-        """Take prepared films with equally long stretches through `inputs` and `forward`."""
-        device = next(self.parameters()).device
-        columns = zip(*(self.inputs(*example) for example in batch), strict=True)
-        return self(*(torch.from_numpy(_stacked(arrays)).to(device) for arrays in columns))
+    def run(self, batch: Sequence[tuple[Any, ShotWindow]]) -> Tensor:
+        """Take prepared films with equally long windows through `inputs` and `forward`."""
+        examples = [self.inputs(film, window) for film, window in batch]
+        stacks = [_stack_padded(arrays) for arrays in zip(*examples, strict=True)]
+        device = device_of(self)
+        return self(*(torch.from_numpy(stack).to(device) for stack in stacks))
 
     def score(self, film: Any, shot_count: int, modalities: Sequence[str]) -> NDArray[np.float64]:
         """Return a prepared film's probabilities, (shots - 1,)."""
         self.eval()
-        shots = np.pad(np.arange(shot_count), self.context - 1, constant_values=OUTSIDE)
+        padded_shots = np.pad(np.arange(shot_count), self.context - 1, constant_values=OUTSIDE)
+        window_length = CUTS_AT_ONCE + 2 * self.context - 1
 
-        def logits_from(start: int) -> Tensor:
-            part = shots[start : start + CUTS_AT_ONCE + 2 * self.context - 1]
-            votes = self.run([(film, Stretch(part, modalities))])
+        def logits_from(first_cut: int) -> Tensor:
+            shots = padded_shots[first_cut : first_cut + window_length]
+            votes = self.run([(film, ShotWindow(shots, modalities))])
             if self.reads_backwards:
-                backwards = self.run([(film, Stretch(part[::-1], modalities, backwards=True))])
-                votes = torch.cat([votes, backwards.flip(-1)])
+                backwards = ShotWindow(shots[::-1], modalities, backwards=True)
+                backward_votes = self.run([(film, backwards)]).flip(-1)
+                votes = torch.cat([votes, backward_votes])
             return votes.mean(dim=(0, 1)).cpu()
 
-        starts = range(0, shot_count - 1, CUTS_AT_ONCE)
-        device = next(self.parameters()).device
-        logits = map_batches(logits_from, starts, device, is_built_in(self))
+        first_cuts = range(0, shot_count - 1, CUTS_AT_ONCE)
+        logits = map_batches(logits_from, first_cuts, device_of(self), is_built_in(self))
         return torch.cat([torch.zeros(0), *logits]).double().sigmoid().numpy()
 
 
-def _stacked(arrays: Sequence[Floats]) -> Floats:
-    """Stack arrays, filling up with zeros those that have fewer rows."""
-    batch = np.zeros((len(arrays), max(map(len, arrays)), *arrays[0].shape[1:]), np.float32)
-    for slot, array in zip(batch, arrays, strict=True):
-        slot[: len(array)] = array
-    return batch
+@dataclass(frozen=True)
+class PreparedFilm:
+    """A film as a head has prepared it. Any head of the same class and shape can then score it.
+
+    Attributes:
+        content: what `Head.prepare` returned.
+    """
+
+    content: Any
+    shot_count: int
+    modalities: list[str]
+
+    @classmethod
+    def of(cls, head: Head, embeddings: Embeddings, shots: Sequence[Shot]) -> Self:
+        """Hand a film to a head. Scoring and training both do so here, and nowhere else.
+
+        Everything that is handed over belongs to a shot. Cues that belong to a cut, such as the
+        loudness there, would join here, for the heads that ask for them.
+        """
+        return cls(head.prepare(embeddings, shots), len(shots), list(embeddings))
+
+    def score(self, head: Head) -> NDArray[np.float64]:
+        """Return (shots - 1,): the probability that each cut ends a scene."""
+        return head.score(self.content, self.shot_count, self.modalities)
 
 
 class MlpHead(Head):
@@ -125,21 +152,39 @@ class MlpHead(Head):
         dropout: float = 0.5,
     ) -> None:
         super().__init__(dims=dict(dims), context=context, hidden=list(hidden), dropout=dropout)
-        self.dims, self.context = dims, context
+        self.dims = dims
+        self.context = context
         self.network = perceptron([2 * context * sum(dims.values()), *hidden, 1], dropout)
 
     def prepare(self, embeddings: Embeddings, shots: Sequence[Shot]) -> Floats:
+        """Return (shots, sum of dims): the modalities side by side, each of mean square 1."""
         if not any(name in embeddings for name in self.dims):
             raise ModelError(f"The model's head reads {', '.join(self.dims)}. Use another model.")
-        parts = [
-            unit_length(embeddings.get(name, np.zeros((len(shots), dim)))) * np.float32(dim**0.5)
-            for name, dim in self.dims.items()
-        ]
+        parts = []
+        for name, dim in self.dims.items():
+            rows = embeddings.get(name, np.zeros((len(shots), dim)))
+            parts.append(unit_length(rows) * np.float32(dim**0.5))
         return np.hstack(parts)
 
-    def inputs(self, film: Floats, stretch: Stretch) -> Sequence[Floats]:
-        return [film[stretch.shots] * (stretch.shots != OUTSIDE)[:, None]]
+    def inputs(self, film: Floats, window: ShotWindow) -> Sequence[Floats]:
+        in_film = window.shots != OUTSIDE
+        return [film[window.shots] * in_film[:, None]]
 
     def forward(self, *inputs: Tensor) -> Tensor:
-        windows = inputs[0].unfold(1, 2 * self.context, 1).mT.flatten(2)
-        return self.network(windows).movedim(2, 0)
+        [vectors] = inputs  # (batch, shots, dim)
+        around_cuts = vectors.unfold(1, 2 * self.context, 1).mT  # (batch, cuts, 2 * context, dim)
+        logits = self.network(around_cuts.flatten(2))  # (batch, cuts, 1)
+        return logits.movedim(2, 0)
+
+
+def device_of(head: Head) -> torch.device:
+    return next(head.parameters()).device
+
+
+def _stack_padded(arrays: Sequence[Floats]) -> Floats:
+    """Stack arrays, filling up with zeros those that have fewer rows."""
+    most_rows = max(map(len, arrays))
+    stack = np.zeros((len(arrays), most_rows, *arrays[0].shape[1:]), np.float32)
+    for slot, array in zip(stack, arrays, strict=True):
+        slot[: len(array)] = array
+    return stack

@@ -8,17 +8,18 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save
+from safetensors.torch import load_file
 from torch import nn
 
 from scenecol.errors import ModalityError, ModelError
-from scenecol.models import picture, similarity_head, sound, sound_network  # noqa: F401  (kinds)
+from scenecol.models import picture, similarity_head, sound  # noqa: F401  (the built-in kinds)
 from scenecol.models.devices import Device, current, pick_device
-from scenecol.models.encoder import Embeddings, Encoder, ImportedFeatures
+from scenecol.models.encoder import Embeddings, Encoder, ImportedFeatures, unknown_kind
 from scenecol.models.folder import DESCRIPTION, FORMAT, VERSION, WEIGHTS, describe, locate
-from scenecol.models.heads import Head
-from scenecol.models.randomness import PrivateDraws
-from scenecol.support.files import write_bytes, write_record
+from scenecol.models.heads import Head, PreparedFilm
+from scenecol.models.randomness import PrivateGenerator
+from scenecol.models.state_dicts import write_state
+from scenecol.support.files import write_record
 from scenecol.support.threads import in_own_thread, one_blas_thread
 from scenecol.timeline.material import Material
 from scenecol.timeline.segmentation import Segmentation
@@ -26,6 +27,8 @@ from scenecol.timeline.selection import Selection
 from scenecol.timeline.values import Shot
 
 SCORE_DECIMALS = 5
+# What building a model raises when its description or its weights are not what `save` wrote.
+DAMAGE = (KeyError, TypeError, ValueError, AttributeError, RuntimeError, SafetensorError)
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,7 @@ class Model:
 
     Attributes:
         encoders: one for each modality. A film needs only some of them: it may be silent.
+        threshold: a cut that scores this much ends a scene.
         any_features: also read whichever imported features a film has.
         trained_on: the films, by id or by name, whose labels shaped the head or the threshold.
         notes: how the model was made, as JSON values.
@@ -53,40 +57,39 @@ class Model:
         folder = locate(folder)
         record = describe(folder)
         try:
-            head = dict(record["head"])
-            with PrivateDraws():
-                encoders = {name: Encoder.build(**e) for name, e in record["encoders"].items()}
-                built_head = Head.kinds[head.pop("kind")](**head)
-            model = cls(
-                encoders,
-                built_head,
-                float(record["threshold"]),
-                bool(record["any_features"]),
-                tuple(map(str, record["trained_on"])),
-                dict(record["notes"]),
-            )
+            model = cls._from_record(record)
             weights = load_file(folder / WEIGHTS)
-            if not (
-                0 <= model.threshold <= 1 and all(w.isfinite().all() for w in weights.values())
-            ):
+            are_finite = all(tensor.isfinite().all() for tensor in weights.values())
+            if not (are_finite and 0 <= model.threshold <= 1):
                 raise ValueError("a number is out of range")
-            model._modules().eval().load_state_dict(weights)
-        except (
-            KeyError,
-            TypeError,
-            ValueError,
-            AttributeError,
-            RuntimeError,
-            SafetensorError,
-        ) as e:
-            cause = f"{type(e).__name__}: {str(e).splitlines()[0]}"
-            raise ModelError(f"{folder}: the model is damaged ({cause}). Copy it again.") from e
+            model._as_module().eval().load_state_dict(weights)
+        except DAMAGE as error:
+            cause = f"{type(error).__name__}: {str(error).splitlines()[0]}"
+            raise ModelError(f"{folder}: the model is damaged ({cause}). Copy it again.") from error
         return model
+
+    @classmethod
+    def _from_record(cls, record: dict[str, Any]) -> Self:
+        """Build the model that `record` describes, with untrained weights."""
+        head_settings = dict(record["head"])
+        head_kind = head_settings.pop("kind")
+        with PrivateGenerator():
+            encoders = {name: Encoder.build(**entry) for name, entry in record["encoders"].items()}
+            if head_kind not in Head.kinds:
+                raise unknown_kind("a head", head_kind)
+            head = Head.kinds[head_kind](**head_settings)
+        return cls(
+            encoders,
+            head,
+            threshold=float(record["threshold"]),
+            any_features=bool(record["any_features"]),
+            trained_on=tuple(map(str, record["trained_on"])),
+            notes=dict(record["notes"]),
+        )
 
     def save(self, folder: Path | str) -> None:
         """Write into `folder`. It counts as a model only once the last file is there."""
         folder = Path(folder)
-        weights = {k: v.cpu().contiguous() for k, v in self._modules().state_dict().items()}
         record = {
             "encoders": {name: encoder.describe() for name, encoder in self.encoders.items()},
             "any_features": self.any_features,
@@ -96,7 +99,7 @@ class Model:
             "notes": self.notes,
         }
         (folder / DESCRIPTION).unlink(missing_ok=True)
-        write_bytes(folder / WEIGHTS, save(weights))
+        write_state(folder / WEIGHTS, self._as_module().state_dict())
         write_record(folder / DESCRIPTION, FORMAT, VERSION, record)
 
     def with_encoders(self, encoders: dict[str, Encoder]) -> Self:
@@ -104,38 +107,51 @@ class Model:
         return replace(self, encoders=encoders, any_features=False)
 
     def has_seen(self, *ids_and_names: str) -> bool:
-        return any(known in self.trained_on for known in ids_and_names)
+        """Whether the model was trained on the labels of a film that goes by any of these."""
+        return any(name in self.trained_on for name in ids_and_names)
 
     def readers(self, material: Material) -> dict[str, Encoder]:
-        """Return the encoders that can read this film."""
-        found = {name: e for name, e in self.encoders.items() if e.source in material.sources}
+        """Return, by modality, the encoders whose source this film has. There may be none."""
+        sources = material.sources
+        usable = {name: each for name, each in self.encoders.items() if each.source in sources}
         if self.any_features:
             for name, rows in material.features.items():
-                key = f"imported {name}" if name in found else name
-                found[key] = ImportedFeatures(name, rows.shape[1])
-        return found
+                modality = f"imported {name}" if name in usable else name
+                usable[modality] = ImportedFeatures(name, rows.shape[1])
+        return usable
 
     def encoders_for(self, material: Material) -> dict[str, Encoder]:
         """Return the `readers` of a film, or refuse it if there is none."""
-        if not (found := self.readers(material)):
-            raise self.cannot_read(material.timeline.source, ModalityError)
-        return found
+        encoders = self.readers(material)
+        if not encoders:
+            raise ModalityError(self.explain_unreadable(material.timeline.source))
+        return encoders
 
-    def check_reads_video(self, source: Path) -> None:
+    def check_reads_video(self, path: Path) -> None:
         """Refuse a video before it is decoded, if the model reads only imported features."""
-        if all(isinstance(encoder, ImportedFeatures) for encoder in self.encoders.values()):
-            raise self.cannot_read(source)
+        if all(encoder.source.is_imported for encoder in self.encoders.values()):
+            raise ModelError(self.explain_unreadable(path))
+
+    def explain_unreadable(self, path: Path) -> str:
+        """Return the message for a film that has none of the encoders' sources."""
+        sources = dict.fromkeys(str(encoder.source) for encoder in self.encoders.values())
+        return (
+            f"{path}: the model reads {' or '.join(sources)}, which this film lacks. "
+            "Run it on a library that has them, or use another model."
+        )
 
     @in_own_thread
     def warm_up(self, device: Device = None) -> None:
         """Load the backbones now, for instance in a thread while a film is decoded."""
-        with current(chosen := pick_device(device)):
+        device = pick_device(device)
+        with current(device):
             for encoder in self.encoders.values():
-                encoder.warm_up(chosen)
+                encoder.warm_up(device)
 
     def embed(self, material: Material, device: Device = None) -> dict[str, NDArray[np.float32]]:
         """Return (shots, dim) for each modality that the film has."""
-        return {name: e.embed(material, device) for name, e in self.encoders_for(material).items()}
+        encoders = self.encoders_for(material)
+        return {name: encoder.embed(material, device) for name, encoder in encoders.items()}
 
     @in_own_thread
     def score(self, embeddings: Embeddings, shots: Sequence[Shot]) -> NDArray[np.float64]:
@@ -143,25 +159,18 @@ class Model:
         if len(shots) < 2:
             return np.zeros(0)
         with one_blas_thread():
-            film = self.head.prepare(embeddings, shots)
-            return self.head.score(film, len(shots), list(embeddings)).round(SCORE_DECIMALS)
+            film = PreparedFilm.of(self.head, embeddings, shots)
+            return film.score(self.head).round(SCORE_DECIMALS)
 
     def segment(
         self, material: Material, device: Device = None, embeddings: Embeddings | None = None
     ) -> Segmentation:
         """Score a film and pick its scenes. Pass `embeddings` if they are already known."""
-        scores = self.score(embeddings or self.embed(material, device), material.timeline.shots)
+        embeddings = embeddings or self.embed(material, device)
+        scores = self.score(embeddings, material.timeline.shots)
         scored = replace(material.timeline, scores=tuple(scores.tolist()), threshold=self.threshold)
         return scored.select(Selection())
 
-    def _modules(self) -> nn.Module:
+    def _as_module(self) -> nn.Module:
+        """Return one module that holds every weight, under the keys of the weights file."""
         return nn.ModuleDict({"encoders": nn.ModuleList(self.encoders.values()), "head": self.head})
-
-    def cannot_read(self, source: Path, kind: type[ModelError] = ModelError) -> ModelError:
-        wanted = " or ".join(
-            dict.fromkeys(str(encoder.source) for encoder in self.encoders.values())
-        )
-        return kind(
-            f"{source}: the model reads {wanted}, which this film lacks. "
-            "Run it on a library that has them, or use another model."
-        )

@@ -10,19 +10,27 @@ from PIL import Image
 from torch import Tensor, nn
 
 from scenecol.errors import FormatError
-from scenecol.models import backbones
+from scenecol.models import backbones, dinov2
 from scenecol.models.encoder import Encoder
-from scenecol.timeline.material import Material
+from scenecol.timeline.material import KEYFRAMES_PER_SHOT, Material
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_DEVIATION = (0.229, 0.224, 0.225)
+MAX_SIDE_PIXELS = 2048
+
+BRIGHTNESS_BINS = 4
+BINS_PER_OPPONENT = 11
+# Added to the brightness that a colour is divided by, so that noise in black has no tint.
+BLACK_LEVEL = 0.1
+# A larger gain spends more of the bins on tints near grey.
+TINT_GAIN = 2
 
 
 def standardise(pictures: Tensor) -> Tensor:
     """Scale (..., 3, height, width) from 0..255 to what ImageNet's networks expect."""
-    colours = torch.tensor([IMAGENET_MEAN, IMAGENET_DEVIATION], device=pictures.device)
-    mean, deviation = 255 * colours[..., None, None]
-    return (pictures - mean) / deviation
+    mean = 255 * torch.tensor(IMAGENET_MEAN, device=pictures.device)
+    deviation = 255 * torch.tensor(IMAGENET_DEVIATION, device=pictures.device)
+    return (pictures - mean[:, None, None]) / deviation[:, None, None]
 
 
 class KeyframeEncoder(Encoder):
@@ -31,28 +39,37 @@ class KeyframeEncoder(Encoder):
     def __init__(self, size: Sequence[int], keyframes: Sequence[int], **settings: Any) -> None:
         super().__init__(**settings, size=list(size), keyframes=list(keyframes))
         height, width = size
-        if not (0 < min(size) <= max(size) <= 2048 and keyframes and set(keyframes) <= {0, 1, 2}):
-            raise ValueError("the size must be from 1 to 2048, and the keyframes among 0, 1 and 2")
-        self.size, self.keyframes = (height, width), keyframes
+        size_fits = all(0 < side <= MAX_SIDE_PIXELS for side in size)
+        keyframes_exist = set(keyframes) <= set(range(KEYFRAMES_PER_SHOT))
+        if not (size_fits and keyframes and keyframes_exist):
+            raise ValueError(
+                f"the size must be from 1 to {MAX_SIDE_PIXELS}, and the keyframes among 0, 1 and 2"
+            )
+        self.size = (height, width)
+        self.keyframes = keyframes
 
     def inputs(self, material: Material, shots: Sequence[int]) -> Tensor:
         """Return (batch, keyframes, 3, height, width) uint8."""
-        pictures = [[self._read(material, shot, at) for at in self.keyframes] for shot in shots]
+        pictures = []
+        for shot in shots:
+            pictures.append([self._read(material, shot, position) for position in self.keyframes])
         return torch.from_numpy(np.array(pictures)).permute(0, 1, 4, 2, 3)
 
     def _read(self, material: Material, shot: int, position: int) -> np.ndarray:
+        """Return one keyframe as (height, width, 3)."""
         assert material.keyframes is not None
+        height, width = self.size
         try:
             jpeg = material.keyframes.jpeg(shot, position)
             picture = Image.open(io.BytesIO(jpeg), formats=["JPEG"])
-            picture.draft("RGB", self.size[::-1])
-            small = picture.convert("RGB").resize(self.size[::-1], Image.Resampling.BICUBIC)
+            picture.draft("RGB", (width, height))  # Decodes no finer than this size needs.
+            resized = picture.convert("RGB").resize((width, height), Image.Resampling.BICUBIC)
         except (OSError, Image.DecompressionBombError) as error:
             raise FormatError(
                 f"{material.timeline.source}: a keyframe of shot {shot} cannot be read. "
                 "Ingest or import the film again."
             ) from error
-        return np.asarray(small)
+        return np.asarray(resized)
 
 
 class FrozenBackbone(KeyframeEncoder):
@@ -71,19 +88,25 @@ class FrozenBackbone(KeyframeEncoder):
         revision: str | None = None,
         blocks: int | None = None,
     ) -> None:
-        if blocks and not (
-            backbone == backbones.DEFAULT_BACKBONE and 0 < blocks <= backbones.BLOCKS
-        ):
-            raise ValueError("only the default backbone can stop early, after 1 to 12 blocks")
+        is_default = backbone == backbones.DEFAULT_BACKBONE
+        if blocks and not (is_default and 0 < blocks <= dinov2.BLOCKS):
+            raise ValueError(
+                f"only the default backbone can stop early, after 1 to {dinov2.BLOCKS} blocks"
+            )
+        revision = revision or backbones.pinned_revision(backbone)
+        super().__init__(size, keyframes, backbone=backbone, revision=revision, blocks=blocks)
+        self.backbone = backbone
+        self.revision = revision
         self.blocks = blocks
-        self.backbone, self.revision = backbone, revision or backbones.pin(backbone)
-        super().__init__(size, keyframes, backbone=backbone, revision=self.revision, blocks=blocks)
 
     def warm_up(self, device: torch.device) -> None:
-        self._network(torch.empty(0, device=device).device)
+        # Networks are cached by device, and a tensor's has the number that "cuda" leaves out.
+        numbered_device = torch.empty(0, device=device).device
+        self._network(numbered_device)
 
     def features(self, inputs: Tensor) -> Tensor:
-        vectors = self._network(inputs.device)(standardise(inputs).flatten(0, 1))
+        pictures = standardise(inputs).flatten(0, 1)
+        vectors = self._network(inputs.device)(pictures)
         return vectors.unflatten(0, inputs.shape[:2]).mean(dim=1)
 
     def _network(self, device: torch.device) -> nn.Module:
@@ -108,8 +131,11 @@ class TrainedBackbone(KeyframeEncoder):
         pretrained: bool = False,
     ) -> None:
         super().__init__(size, keyframes, backbone=backbone)
-        weights = backbones.weights_file(backbone, backbones.pin(backbone)) if pretrained else None
-        self.network = backbones.create_backbone(backbone, self.size, 3 * len(keyframes), weights)
+        weights = None
+        if pretrained:
+            weights = backbones.weights_file(backbone, backbones.pinned_revision(backbone))
+        channels = 3 * len(keyframes)
+        self.network = backbones.create_backbone(backbone, self.size, channels, weights)
 
     def features(self, inputs: Tensor) -> Tensor:
         return self.network(standardise(inputs).flatten(1, 2))
@@ -129,16 +155,22 @@ class Colour(KeyframeEncoder):
         super().__init__(size, keyframes)
 
     def features(self, inputs: Tensor) -> Tensor:
-        red, green, blue = (inputs / 255).movedim(2, 0).flatten(2)
-        light = (red + green + blue) / 3
-        opponents = torch.stack([red - green, (red + green) / 2 - blue]) / (light + 0.1)
-        redness, yellowness = _soft_bins((torch.tanh(2 * opponents) + 1) / 2, 11)
-        tints = torch.einsum("bpr,bpy->bpry", redness, yellowness).flatten(2)
-        counts = _soft_bins(light.sqrt(), 4).mT @ tints
-        return (counts.flatten(1) / light.shape[1]).sqrt()
+        red, green, blue = (inputs / 255).movedim(2, 0).flatten(2)  # Each is (batch, pixels).
+        brightness = (red + green + blue) / 3
+        opponents = torch.stack([red - green, (red + green) / 2 - blue])
+        tints = opponents / (brightness + BLACK_LEVEL)
+        tints = (torch.tanh(TINT_GAIN * tints) + 1) / 2
+
+        redness_bins, yellowness_bins = _soft_bins(tints, BINS_PER_OPPONENT)
+        tint_bins = torch.einsum("bpr,bpy->bpry", redness_bins, yellowness_bins).flatten(2)
+        brightness_bins = _soft_bins(brightness.sqrt(), BRIGHTNESS_BINS)
+        counts = brightness_bins.mT @ tint_bins
+        shares = counts.flatten(1) / brightness.shape[1]
+        return shares.sqrt()  # The product of two such vectors is the histograms' overlap.
 
 
 def _soft_bins(values: Tensor, count: int) -> Tensor:
     """Share each value from 0 to 1 between its two nearest bins: (...) to (..., count)."""
     centres = torch.arange(count, device=values.device)
-    return (1 - (values[..., None] * (count - 1) - centres).abs()).clamp(min=0)
+    distances = (values[..., None] * (count - 1) - centres).abs()
+    return (1 - distances).clamp(min=0)

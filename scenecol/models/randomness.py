@@ -1,4 +1,4 @@
-"""Torch's random state belongs to the calling program, which may be drawing from it right now."""
+"""Random draws that leave torch's global state as it was, since the calling program owns it."""
 
 import os
 import sys
@@ -13,24 +13,26 @@ from torch.overrides import TorchFunctionMode
 
 from scenecol.models.devices import current
 
-DRAWS = {
+# The functions with which layers draw their starting weights. Each takes a `generator`.
+RANDOM_FUNCTIONS = {
     *(torch.rand, torch.randn, torch.randint, torch.randperm, torch.normal),
     *(Tensor.uniform_, Tensor.normal_, Tensor.bernoulli_, Tensor.random_),
     *(nn.init.uniform_, nn.init.normal_, nn.init.kaiming_uniform_),
 }
-_training = threading.Lock()
+_training_lock = threading.Lock()
 
 
-def _forget_other_threads() -> None:
-    global _training
-    _training = threading.Lock()
+def _renew_lock() -> None:
+    """A forked child does not have the thread that may have held the lock."""
+    global _training_lock
+    _training_lock = threading.Lock()
 
 
 if sys.platform != "win32":
-    os.register_at_fork(after_in_child=_forget_other_threads)
+    os.register_at_fork(after_in_child=_renew_lock)
 
 
-class PrivateDraws(TorchFunctionMode):
+class PrivateGenerator(TorchFunctionMode):
     """Layers that this thread builds take their starting weights from a generator of their own."""
 
     def __init__(self) -> None:
@@ -45,7 +47,7 @@ class PrivateDraws(TorchFunctionMode):
         kwargs: dict[str, Any] | None = None,
     ) -> Any:
         kwargs = kwargs or {}
-        if func in DRAWS and kwargs.get("generator") is None:
+        if func in RANDOM_FUNCTIONS and kwargs.get("generator") is None:
             kwargs = kwargs | {"generator": self._generator}
         return func(*args, **kwargs)
 
@@ -56,14 +58,16 @@ def training_on(device: torch.device) -> Iterator[None]:
 
     Dropout takes no generator, so training cannot do without torch's own.
     """
-    gpus = [] if device.type == "cpu" else [device.index or 0]
-    kind = device.type if gpus else "cuda"
-    with _training, current(device), torch.random.fork_rng(gpus, device_type=kind):
+    if device.type == "cpu":
+        forked_state = torch.random.fork_rng([], device_type="cuda")
+    else:
+        forked_state = torch.random.fork_rng([device.index or 0], device_type=device.type)
+    with _training_lock, current(device), forked_state:
         yield
 
 
-def seed(value: int, device: torch.device) -> None:
+def seed_torch(seed: int, device: torch.device) -> None:
     """Seed what `training_on` has borrowed. `torch.manual_seed` would seed every other GPU too."""
-    torch.default_generator.manual_seed(value)
+    torch.default_generator.manual_seed(seed)
     if device.type in ("cuda", "mps"):
-        torch.get_device_module(device).manual_seed(value)
+        torch.get_device_module(device).manual_seed(seed)

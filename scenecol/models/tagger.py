@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 from safetensors.torch import load_file
-from torch.nn import functional
+from torch.nn import functional as F
 
 from scenecol.models import backbones
 from scenecol.models.devices import Device, memory_advice, pick_device
@@ -21,7 +21,8 @@ class Tagger:
 
     @in_own_thread
     def __init__(self, device: Device = None) -> None:
-        self.device, revision = pick_device(device), backbones.pin(BACKBONE)
+        self.device = pick_device(device)
+        revision = backbones.pinned_revision(BACKBONE)
         self._network = backbones.frozen_backbone(BACKBONE, revision, TRAINED_SIZE, self.device)
         weights = load_file(backbones.weights_file(BACKBONE, revision))
         self._classifier = weights["classifier.weight"], weights["classifier.bias"]
@@ -29,11 +30,12 @@ class Tagger:
     @torch.inference_mode()
     def probabilities(self, pictures: np.ndarray) -> np.ndarray:
         """Return (pictures, CLASSES), in the order of timm's ImageNetInfo."""
-        found = np.zeros((len(pictures), CLASSES), np.float32)
+        probabilities = np.zeros((len(pictures), CLASSES), np.float32)
         with memory_advice("Close other programs that use it, or give --device cpu."):
-            for first in range(0, len(pictures), BATCH):
-                batch = torch.tensor(pictures[first : first + BATCH], device=self.device)
-                vectors = self._network(standardise(batch.permute(0, 3, 1, 2))).cpu()
-                logits = functional.linear(vectors, *self._classifier)
-                found[first : first + BATCH] = logits.softmax(dim=1).numpy()
-        return found
+            for start in range(0, len(pictures), BATCH):
+                rows = slice(start, start + BATCH)
+                batch = torch.tensor(pictures[rows], device=self.device).permute(0, 3, 1, 2)
+                vectors = self._network(standardise(batch)).cpu()
+                logits = F.linear(vectors, *self._classifier)
+                probabilities[rows] = logits.softmax(dim=1).numpy()
+        return probabilities

@@ -1,4 +1,8 @@
-"""Settings: a dataclass's defaults, then presets or a YAML file, then `key=value` words."""
+"""Settings from presets, a YAML file and `key=value` words.
+
+OmegaConf parses them, checks their types and merges them. This module forgives the ways in which
+people type them, and words the errors.
+"""
 
 import math
 import re
@@ -24,6 +28,16 @@ MAX_FILE_BYTES = 64 * 1024
 _PACKAGE = Path(__file__).parents[1]
 PRESETS = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
 
+TYPE_NAMES = {int: "a whole number", float: "a number", bool: "true or false", str: "plain text"}
+# YAML reads 010 as octal and 1:30 as 90, so these are put in quotes before it sees them.
+NOT_DECIMAL = re.compile(
+    r"""(?<![^\s=\[])  # At the start of a value or an item,
+        (0\d+ | \d+(:\d+)+)
+        (?![^\s\],])   # and up to its end.""",
+    re.VERBOSE,
+)
+MAY_BE_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
+
 
 def load(
     schema: type[Settings],
@@ -34,40 +48,18 @@ def load(
 ) -> Settings:
     """Fill the dataclass `schema`. Each layer changes only the keys that it names.
 
-    The layers are the schema's defaults, `configs/<command>/default.yaml`, the preset or file
-    that is asked for, and `overrides` such as "epochs=3" or "head.width=64". Give a setting with
-    a few choices as a StrEnum whose members have lower-case names. Check ranges with `require`.
+    The layers are `configs/<command>/default.yaml`, the preset or file that is asked for, and
+    `overrides` such as "epochs=3" or "mlp.context=4". Give a setting with a few choices as a
+    StrEnum whose members have lower-case names. Check ranges with `require`.
     """
-    presets = {path.stem: path for path in sorted((PRESETS / command).glob("*.yaml"))}
-    paths = [presets["default"]] if "default" in presets else []
-    if name_or_file is not None:
-        paths.append(presets.get(str(name_or_file).lower(), Path(name_or_file)))
-        if not paths[-1].is_file():
-            raise UsageError(
-                f"{name_or_file}: is neither a file nor a preset. "
-                f"The presets of {command} are: {', '.join(presets)}."
-            )
+    types = _types_by_key(schema)
     settings = OmegaConf.structured(schema)
-    for path in paths:
-        lines: dict[str, int] = {}
-        for key, node, line in _entries(schema, _parse(path)):
-            try:
-                if key in lines:
-                    raise ValueError(f"{key} is set on line {lines[key]} too. Keep one")
-                lines[key] = line
-                settings = _merged(settings, schema, key, node)
-            except ValueError as error:
-                raise FormatError(f"{path}, line {line}: {error}.") from error
+    OmegaConf.set_readonly(settings, False)  # The schema may be frozen.
+    _apply_file(settings, types, PRESETS / command / "default.yaml")
+    if name_or_file is not None:
+        _apply_file(settings, types, _find_file(name_or_file, command))
     for word in overrides:
-        key, equals, text = word.partition("=")
-        try:
-            if not equals:
-                raise ValueError("a setting needs a value. Write it as key=value")
-            settings = _merged(settings, schema, _key(key), yaml.compose(text, yaml.SafeLoader))
-        except (yaml.YAMLError, RecursionError) as error:
-            raise UsageError(f"{word}: the value is not valid YAML. Put it in quotes.") from error
-        except ValueError as error:
-            raise UsageError(f"{word}: {error}.") from error
+        _apply_override(settings, types, word)
     return cast(Settings, OmegaConf.to_object(settings))
 
 
@@ -84,92 +76,126 @@ def require_ranges(settings: object, ranges: Mapping[str, tuple[float, float]]) 
         require(value is None or low <= value <= high, key, value, f"{low:,} to {high:,}")
 
 
-def _parse(path: Path) -> yaml.Node | None:
+def _find_file(name_or_file: str | Path, command: str) -> Path:
+    presets = {path.stem: path for path in sorted((PRESETS / command).glob("*.yaml"))}
+    path = presets.get(str(name_or_file).lower(), Path(name_or_file))
+    if not path.is_file():
+        raise UsageError(
+            f"{name_or_file}: is neither a file nor a preset. "
+            f"The presets of {command} are: {', '.join(presets)}."
+        )
+    return path
+
+
+def _apply_file(settings: Any, types: dict[str, Any], path: Path) -> None:
     # YAML takes neither tabs nor the no-break spaces that come with text from a web page.
     text = read_text(path, MAX_FILE_BYTES).expandtabs(4).replace("\u00a0", " ")
     try:
-        root = yaml.compose(text, yaml.SafeLoader)
+        layer = OmegaConf.create(NOT_DECIMAL.sub(r"'\1'", text))
+        entries = list(_flatten(OmegaConf.to_container(layer), types))
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise FormatError(f"{path}, line {line}: {error.problem}. Mend the YAML.") from error
-    except (yaml.YAMLError, RecursionError) as error:
+        cause = str(error.problem).partition(". ")[0].rstrip(".")
+        raise FormatError(f"{path}, line {line}: {cause}. Mend the YAML.") from error
+    except Exception as error:  # OmegaConf passes on whatever building a value raises.
         raise FormatError(f"{path}: is not YAML text. Write each as `key: value`.") from error
-    if root is None or root.tag.endswith(":null"):
-        return None
-    if not isinstance(root, yaml.MappingNode):
-        line = root.start_mark.line + 1
-        raise FormatError(f"{path}, line {line}: is not a setting. Write each as `key: value`.")
-    return root
+    keys = [key for key, _ in entries]
+    for key, value in entries:
+        try:
+            if keys.count(key) > 1:
+                raise ValueError(f"{key} is set twice. Keep one")
+            _update(settings, types, key, value)
+        except ValueError as error:
+            raise FormatError(f"{path}, line {_line_of(key, text)}: {error}.") from error
 
 
-def _key(text: object) -> str:
-    return str(text).strip().lower().replace("-", "_")
+def _apply_override(settings: Any, types: dict[str, Any], word: str) -> None:
+    if "=" not in word:
+        raise UsageError(f"{word}: a setting needs a value. Write it as key=value.")
+    try:
+        layer = OmegaConf.from_dotlist([NOT_DECIMAL.sub(r"'\1'", word)])
+    except Exception as error:
+        raise UsageError(f"{word}: the value is not valid YAML. Put it in quotes.") from error
+    try:
+        for key, value in _flatten(OmegaConf.to_container(layer), types):
+            _update(settings, types, key, value)
+    except ValueError as error:
+        raise UsageError(f"{word}: {error}.") from error
 
 
-def _entries(
-    schema: Any, mapping: yaml.Node | None, prefix: str = ""
-) -> Iterator[tuple[str, yaml.Node, int]]:
-    """Yield dotted keys with value and line. Following the schema, it cannot loop on an alias."""
-    for name, node in mapping.value if mapping else ():
-        key = _key(name.value) if isinstance(name, yaml.ScalarNode) else "?"
-        section = get_type_hints(schema).get(key)
-        if is_dataclass(section) and isinstance(node, yaml.MappingNode):
-            yield from _entries(section, node, f"{prefix}{key}.")
-        else:
-            yield prefix + key, node, name.start_mark.line + 1
-
-
-def _types(schema: Any, prefix: str = "") -> dict[str, Any]:
+def _types_by_key(schema: Any, prefix: str = "") -> dict[str, Any]:
+    """Return the type of each dotted key, where `int | None` counts as `int`."""
     types: dict[str, Any] = {}
     for name, hint in get_type_hints(schema).items():
-        types |= _types(hint, f"{prefix}{name}.") if is_dataclass(hint) else {prefix + name: hint}
+        if is_dataclass(hint):
+            types |= _types_by_key(hint, f"{prefix}{name}.")
+        else:
+            types[prefix + name] = get_args(hint)[0] if isinstance(hint, UnionType) else hint
     return types
 
 
-def _merged(settings: Any, schema: Any, key: str, node: yaml.Node | None) -> Any:
-    types = _types(schema)
+def _flatten(section: Any, types: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield each value with its dotted key, in lower case and with underscores for hyphens."""
+    for name, value in section.items():
+        key = prefix + str(name).strip().lower().replace("-", "_")
+        if value and isinstance(value, dict) and key not in types:
+            yield from _flatten(value, types, f"{key}.")
+        else:
+            yield key, value
+
+
+def _update(settings: Any, types: dict[str, Any], key: str, value: Any) -> None:
+    """Set one key, or raise ValueError with the cause and the remedy."""
     if key not in types:
-        close = get_close_matches(key, types, 1)
+        if ":" in key or "=" in key:
+            raise ValueError("is not a setting. Write each as `key: value`")
+        close = get_close_matches(key, types, n=1)
         advice = f"Use {close[0]}" if close else f"The settings are: {', '.join(types)}"
         raise ValueError(f"there is no setting {key}. {advice}")
-    hint = get_args(types[key])[0] if isinstance(types[key], UnionType) else types[key]
     try:
-        change = _value(node, hint)
-        for part in reversed(key.split(".")):
-            change = {part: change}
-        return OmegaConf.merge(settings, change)
+        # OmegaConf would read "${...}" as a look-up, even of the environment, and "???" as unset.
+        if "${" in str(value) or "???" in str(value):
+            raise ValueError(value)
+        change = OmegaConf.create()
+        OmegaConf.update(change, key, None if value is None else _forgive(value, types[key]))
+        settings.merge_with(change)
     except (OmegaConfBaseException, ValueError) as error:
-        raise ValueError(f"{key} cannot have that value. Give {_describe(hint)}") from error
+        raise ValueError(f"{key} cannot have that value. Give {_describe(types[key])}") from error
 
 
-def _value(node: yaml.Node | None, hint: Any) -> Any:
-    if node is None or node.tag.endswith(":null"):
-        return None
-    if get_origin(hint) not in (list, tuple):
-        return _scalar(node.value, hint)
-    if isinstance(node, yaml.ScalarNode):
-        items = re.findall(r"[^,;\s]+", node.value)
-    else:
-        items = [getattr(item, "value", None) for item in node.value]
-    return [_scalar(item, get_args(hint)[0]) for item in items]
-
-
-def _scalar(text: object, hint: Any) -> Any:
-    # OmegaConf would read "${...}" as a look-up, even of the environment, and "???" as unset.
-    if not isinstance(text, str) or "${" in text or text == "???":
+def _forgive(value: Any, hint: Any) -> Any:
+    """Allow a list without brackets, a decimal comma, and any letter case in a choice."""
+    if get_origin(hint) is list:
+        if isinstance(value, dict):
+            raise ValueError(value)
+        items = value if isinstance(value, list) else re.findall(r"[^,;\s]+", str(value))
+        return [_forgive(item, get_args(hint)[0]) for item in items]
+    if isinstance(value, list | dict) or hint is str:
+        return value
+    text = str(value).lower()
+    if hint is not float:
+        return text
+    number = float(text.replace(",", "."))
+    if MAY_BE_THOUSANDS.fullmatch(text) or not math.isfinite(number):
         raise ValueError(text)
-    if hint is float:
-        number = float(text.replace(",", "."))
-        may_be_thousands = re.fullmatch(r"[1-9]\d{0,2},\d{3}", text)
-        if may_be_thousands or not math.isfinite(number):
-            raise ValueError(text)
-        return number
-    return text if hint is str else text.lower()
+    return number
 
 
 def _describe(hint: Any) -> str:
-    if get_origin(hint) in (list, tuple):
+    if get_origin(hint) is list:
         return f"a list, each item {_describe(get_args(hint)[0])}"
+    if get_origin(hint) is dict:
+        return "names with plain values"
     if issubclass(hint, Enum):
         return f"one of: {', '.join(hint.__members__)}"
-    return {int: "a whole number", float: "a number", bool: "true or false"}.get(hint, "plain text")
+    return TYPE_NAMES[hint]
+
+
+def _line_of(key: str, text: str) -> int:
+    """Find the line that sets a dotted key, since OmegaConf does not keep it."""
+    lines = [line.partition("#")[0] for line in text.lower().replace("-", "_").split("\n")]
+    number = 0
+    for name in key.split("."):
+        sets_name = re.compile(rf"(?<!\w){re.escape(name)}['\" ]*[:.]")
+        number = next((n for n in range(number, len(lines)) if sets_name.search(lines[n])), number)
+    return number + 1

@@ -10,12 +10,16 @@ from numpy.typing import NDArray
 from scenecol.timeline.segmentation import Segmentation
 
 KEYFRAMES_PER_SHOT = 3
+MIDDLE_KEYFRAME = 1
 KEYFRAME_SHORT_SIDE = 224
 
 MEL_BANDS = 64
 MEL_STEPS_PER_SECOND = 25
+# Log-mel is stored as one byte a value, which counts levels up from the floor.
 MEL_FLOOR_DB = -110.0
 MEL_DB_PER_LEVEL = 0.5
+
+SourceKind = Literal["keyframes", "log_mel", "features"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +31,7 @@ class Source:
         name: for imported features, the modality that they were imported as.
     """
 
-    kind: Literal["keyframes", "log_mel", "features"]
+    kind: SourceKind
     name: str = ""
 
     def __str__(self) -> str:
@@ -43,6 +47,7 @@ LOG_MEL = Source("log_mel")
 
 
 def sources_of(has_keyframes: bool, has_log_mel: bool, features: Iterable[str]) -> set[Source]:
+    """The sources of a film that has these parts, with imported features under these names."""
     sources = {Source("features", name) for name in features}
     if has_keyframes:
         sources.add(KEYFRAMES)

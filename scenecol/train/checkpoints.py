@@ -1,74 +1,149 @@
 """The folder of a training run: one command at a time, and only the same run may resume."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+import logging
+import shutil
+import time
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args
 
 from filelock import FileLock, Timeout
+from safetensors import SafetensorError
+from safetensors.torch import load
 
-from scenecol.errors import OutputError
-from scenecol.library.film import StoredFilm
+from scenecol.errors import ModelError, OutputError
 from scenecol.models.folder import DESCRIPTION
+from scenecol.models.model import Model
+from scenecol.models.state_dicts import State, write_state
 from scenecol.support import files
-from scenecol.support.fingerprints import digest_of
+
+RunKind = Literal["pretraining", "finetuning"]
 
 VERSION = 1
 CHECKPOINTS = "scenecol-checkpoints"  # It is deleted whole, so it must not be a name of the user's.
+# These settings do not change the result, so a resumed run may have others.
 FREE_ON_RESUME = ("workers", "checkpoint_seconds")
+# A key of a run's record. The keys are phrases, since an error names those that differ.
 DECODED = "the films' keyframes and sound"
+log = logging.getLogger("scenecol")
 
 
-def decoded_digest(films: Iterable[StoredFilm]) -> str:
-    """A film keeps its id when it gets another sound track, or other linked keyframes."""
-    return digest_of(*(film.revision(("keyframes", "log_mel")) for film in films))
+class Checkpoint:
+    """The file that holds the state of one network's training, written every so often.
 
-
-@contextmanager
-def claimed(
-    out: Path, name: str, record: dict[str, Any], force: bool, products: Sequence[str] = ()
-) -> Iterator[None]:
-    """Hold `out`: a new folder, or one in which a run with the same `record` has started.
-
-    The record is kept as `name`.json. `force` deletes the earlier run's `products` (patterns) too.
+    `subject` is what it trains, as a message calls it, if the run trains several things.
     """
-    path, kind = out / f"{name}.json", f"scenecol.{name}"
-    if not force and any(out.glob("[!.]*")) and not path.exists():
-        raise OutputError(f"{out}: is not empty. Give another --out, or --force.")
-    try:
-        lock = FileLock(out / ".lock").acquire(timeout=0)
-    except Timeout as error:
-        raise OutputError(f"{out}: another command is training there. Wait for it.") from error
-    except OSError as error:
-        raise OutputError(f"{out}: cannot be written ({error.strerror}). Give another.") from error
-    with lock:
-        stale = [f"{files.PARTIAL_PREFIX}*", f"{CHECKPOINTS}/{files.PARTIAL_PREFIX}*"]
-        if force:
-            stale += [
-                DESCRIPTION,
-                f"{CHECKPOINTS}/*",
-                "pretraining.json",
-                "finetuning.json",
-                *products,
-            ]
-        elif path.exists() and (
-            changed := _changes(files.read_record(path, kind, VERSION), record)
-        ):
+
+    def __init__(self, path: Path, interval_seconds: float, subject: str = "") -> None:
+        self.path = path
+        self._interval_seconds = interval_seconds
+        self._subject = subject
+        self._saved_at = time.monotonic()
+
+    @property
+    def is_due(self) -> bool:
+        return time.monotonic() - self._saved_at >= self._interval_seconds
+
+    def save(self, state: State) -> None:
+        write_state(self.path, state)
+        self._saved_at = time.monotonic()
+
+    @contextmanager
+    def restoring(self) -> Iterator[State]:
+        """Yield the saved state. If the block cannot load it, the file is reported as damaged."""
+        try:
+            yield load(self.path.read_bytes())  # Windows could not replace a file that is mapped.
+        except (SafetensorError, KeyError, ValueError, RuntimeError) as error:
+            action = f"train {self._subject}".strip()
+            raise ModelError(
+                f"{self.path}: is damaged. Delete it to {action} from the start."
+            ) from error
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    """Holds a record of what a run depends on, its checkpoints, and in the end its model."""
+
+    path: Path
+    kind: RunKind
+
+    @property
+    def record_path(self) -> Path:
+        return self.path / f"{self.kind}.json"
+
+    def read_record(self) -> dict[str, Any]:
+        return files.read_record(self.record_path, f"scenecol.{self.kind}", VERSION)
+
+    def checkpoint_path(self, name: str) -> Path:
+        return self.path / CHECKPOINTS / f"{name}.safetensors"
+
+    @contextmanager
+    def locked(
+        self, record: dict[str, Any], force: bool, products: Sequence[str] = ()
+    ) -> Iterator[None]:
+        """Take the folder, which is new or holds a run that began with the same `record`.
+
+        `force` deletes any earlier run, with the files that match the patterns in `products`.
+        """
+        is_occupied = any(self.path.glob("[!.]*"))
+        if is_occupied and not force and not self.record_path.exists():
+            raise OutputError(f"{self.path}: is not empty. Give another --out, or --force.")
+        with self._acquire_lock():
+            if force:
+                records = [f"{kind}.json" for kind in get_args(RunKind)]
+                self._delete(DESCRIPTION, f"{CHECKPOINTS}/*", *records, *products)
+            elif self.record_path.exists():
+                self._check_same_run(record)
+            self._delete(f"{files.PARTIAL_PREFIX}*", f"{CHECKPOINTS}/{files.PARTIAL_PREFIX}*")
+            files.write_record(self.record_path, f"scenecol.{self.kind}", VERSION, record)
+            yield
+
+    def finished_model(self) -> Model | None:
+        """Return the run's model, and say so, if an earlier command has finished it."""
+        if not (self.path / DESCRIPTION).exists():
+            return None
+        log.info(f"{self.path}: is already trained. Use --force to train it again.")
+        return Model.load(self.path)
+
+    def finish(self, model: Model) -> None:
+        model.save(self.path)
+        shutil.rmtree(self.path / CHECKPOINTS, ignore_errors=True)
+
+    def _acquire_lock(self) -> Any:
+        try:
+            return FileLock(self.path / ".lock").acquire(timeout=0)
+        except Timeout as error:
             raise OutputError(
-                f"{out}: holds a run that differs in: {', '.join(changed)}. "
+                f"{self.path}: another command is training there. Wait for it."
+            ) from error
+        except OSError as error:
+            raise OutputError(
+                f"{self.path}: cannot be written ({error.strerror}). Give another."
+            ) from error
+
+    def _delete(self, *patterns: str) -> None:
+        for pattern in patterns:
+            for path in list(self.path.glob(pattern)):
+                path.unlink()
+
+    def _check_same_run(self, record: dict[str, Any]) -> None:
+        old = self.read_record()
+        new = json.loads(json.dumps(record))  # As it would be read back, with lists for tuples.
+        if DECODED not in old:  # Release 0.1 did not record it.
+            del new[DECODED]
+        settings = _differing_keys(old.get("settings", {}), new.pop("settings"))
+        settings = [key for key in settings if key not in FREE_ON_RESUME]
+        # Other settings often mean other inputs too, and then only the settings are named.
+        differences = settings or _differing_keys(old, new)
+        if differences:
+            raise OutputError(
+                f"{self.path}: holds a run that differs in: {', '.join(differences)}. "
                 "Give another --out, or --force to start again."
             )
-        for leftover in {found for pattern in stale for found in out.glob(pattern)}:
-            leftover.unlink()
-        files.write_record(path, kind, VERSION, record)
-        yield
 
 
-def _changes(old: dict[str, Any], record: dict[str, Any]) -> list[str]:
-    new = json.loads(json.dumps(record))
-    settings = [k for k, v in new.pop("settings").items() if old.get("settings", {}).get(k) != v]
-    settings = [key for key in settings if key not in FREE_ON_RESUME]
-    if DECODED not in old:  # Release 0.1 did not record it.
-        new.pop(DECODED, None)
-    return settings or [key for key, value in new.items() if old.get(key) != value]
+def _differing_keys(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
+    return [key for key, value in new.items() if old.get(key) != value]

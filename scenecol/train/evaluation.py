@@ -1,6 +1,5 @@
 """`scenecol evaluate`: a model's scores against a library's labels."""
 
-import logging
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,24 +10,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scenecol import progress
-from scenecol.errors import LibraryError
-from scenecol.library.film import StoredFilm, intact
+from scenecol.errors import LibraryError, ModelError
+from scenecol.library.film import StoredFilm
 from scenecol.library.store import Library
 from scenecol.models.devices import Device, pick_device
 from scenecol.models.model import Model
-from scenecol.pipeline import embed_stored
 from scenecol.support.threads import in_own_thread
 from scenecol.timeline.segmentation import Segmentation
 from scenecol.train import metrics
+from scenecol.train.films import FilmChooser, embed_film
 
 PAPERS_THRESHOLD = 0.5
 EVERY_FILM = "all"
-log = logging.getLogger("scenecol")
 
 
 @dataclass(frozen=True)
 class ScoredFilm:
-    """`spans` has each shot's first and last frame, without the transitions around it."""
+    """A film's labels beside a model's scores.
+
+    Attributes:
+        truth, scores: (cuts,).
+        spans: (shots, 2), each shot's first and last frame, without the transitions around it.
+        seen: whether the model was trained on the film.
+    """
 
     film: StoredFilm
     truth: NDArray[np.bool_]
@@ -37,19 +41,10 @@ class ScoredFilm:
     frame_rate: float
     seen: bool
 
-    def figures(self, threshold: float) -> dict[str, float]:
-        found = self.scores > threshold
-        return {
-            "f1": metrics.f1(self.truth, found),
-            "miou": metrics.mean_iou(self.truth, found, self.spans),
-            "recall": metrics.recall(self.truth, found),
-            "recall_at_3s": metrics.recall_at_3s(self.truth, found, self.spans, self.frame_rate),
-        }
-
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`threshold` is the model's own."""
+    """The films that a model has scored. `threshold` is the model's own."""
 
     films: list[ScoredFilm]
     threshold: float
@@ -57,36 +52,28 @@ class Evaluation:
 
     def record(self) -> dict[str, Any]:
         """Every figure, from 0 to 1, or None where the labels leave it undefined."""
-        by_film = [{"name": f.film.name, "seen": f.seen} | self._figures([f]) for f in self.films]
-        aps = [metrics.average_precision(film.truth, film.scores) for film in self.films]
+        by_film: list[dict[str, Any]] = [
+            {"name": scored.film.name, "seen": scored.seen, **self._figures([scored])}
+            for scored in self.films
+        ]
+        aps = [figures["ap"] for figures in by_film if figures["ap"] is not None]
         return self._figures(self.films) | {
-            "mean_ap": _defined(metrics.mean_of_films(aps)),
-            "mean_ap_interval": [_defined(end) for end in metrics.bootstrap_interval(aps)],
+            "mean_ap": _nan_to_none(metrics.mean_of_films(aps)),
+            "mean_ap_interval": [_nan_to_none(end) for end in metrics.bootstrap_interval(aps)],
             "films": by_film,
             "warnings": self.warnings,
         }
 
     def _figures(self, films: Sequence[ScoredFilm]) -> dict[str, Any]:
-        truth, scores = pooled(films)
-
-        def at(threshold: float) -> dict[str, float | None]:
-            rows = [film.figures(threshold) for film in films]
-            means = {key: metrics.mean_of_films([row[key] for row in rows]) for key in rows[0]}
-            figures = {"threshold": threshold, **means, "f1": metrics.f1(truth, scores > threshold)}
-            return {key: _defined(value) for key, value in figures.items()}
-
+        truth, scores = pool_cuts(films)
         return {
             "boundaries": len(truth),
             "positives": int(truth.sum()),
-            "ap": _defined(metrics.average_precision(truth, scores)),
-            "auc": _defined(metrics.auc(truth, scores)),
-            **at(PAPERS_THRESHOLD),
-            "calibrated": at(self.threshold),
+            "ap": _nan_to_none(metrics.average_precision(truth, scores)),
+            "auc": _nan_to_none(metrics.auc(truth, scores)),
+            **_figures_at(PAPERS_THRESHOLD, films),
+            "calibrated": _figures_at(self.threshold, films),
         }
-
-
-def pooled(films: Sequence[ScoredFilm]) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:
-    return np.concatenate([f.truth for f in films]), np.concatenate([f.scores for f in films])
 
 
 @in_own_thread
@@ -97,90 +84,94 @@ def evaluate(
     device: Device = None,
 ) -> Evaluation:
     """Score the labelled films of `split`, which may be "all", or those new to the model."""
-    store, device, warnings = Library(library), pick_device(device), list[str]()
-    scorer = model if isinstance(model, Model) else Model.load(model)
-    everything = split is None or (split.lower() == EVERY_FILM and EVERY_FILM not in store.splits)
-    films = labelled_films(store, None if everything else split, warnings)
-    if split is None and "test" in store.splits:
-        labelled_films(store, "test", warnings)
-    partial = [film for film in films if film.labels and film.labels.partial]
-    _note(partial, "left out, with only partial labels", warnings)
-    films = [film for film in films if film not in partial]
-    if not films:
-        raise LibraryError(
-            f"{library}: has no fully labelled film to score. Run `scenecol import labels`."
-        )
-    seen = [film for film in films if scorer.has_seen(*film.ids, film.name)]
-    if split is not None:
-        _note(seen, "scored although the model was trained on them, which flatters it", warnings)
-    elif films := [film for film in films if film not in seen]:
-        _note(seen, "left out, as the model was trained on them", warnings)
-    else:
-        raise LibraryError(
-            f"{library}: the model was trained on every labelled film. "
-            f"Label another, or give --split {EVERY_FILM} to score them anyway."
-        )
-    films, scored = readable(scorer, films, warnings), []
+    chooser = FilmChooser(Library(library))
+    device = pick_device(device)
+    if not isinstance(model, Model):
+        model = Model.load(model)
+    films = _choose_films(chooser, model, split)
+    scored = []
     with progress.task("Scoring films", len(films)) as advance:
         for film in films:
-            timeline, labels = film.timeline, film.labels
-            assert labels
-            scores = scorer.score(embed(scorer, film, device), timeline.shots)
-            spans, rate = _spans(timeline), float(timeline.video.frame_rate)
-            scored.append(ScoredFilm(film, labels.boundaries, scores, spans, rate, film in seen))
+            scored.append(_score_film(model, film, device))
             advance(1)
-    return Evaluation(scored, scorer.threshold, warnings)
+    return Evaluation(scored, model.threshold, chooser.warnings)
 
 
-def labelled_films(
-    library: Library, split: str | None, warnings: list[str] | None = None
-) -> list[StoredFilm]:
-    """Return the films that have labels and a cut. Warn if that is not the whole of `split`."""
-    members = library.films(split)
-    films = [film for film in intact(members, labels=True) if film.labels is not None]
-    if split is not None and (total := len(members) + len(library.missing(split))) > len(films):
-        _warn(
-            f"The {split} split is incomplete: {len(films)} of its {total} films are here and "
-            "labelled, so figures do not compare with those on all of it.",
-            warnings,
+def pool_cuts(films: Sequence[ScoredFilm]) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:
+    """Return the truth and the scores of all these films' cuts, end to end."""
+    truth = np.concatenate([film.truth for film in films])
+    scores = np.concatenate([film.scores for film in films])
+    return truth, scores
+
+
+def _choose_films(chooser: FilmChooser, model: Model, split: str | None) -> list[StoredFilm]:
+    library = chooser.library
+    means_every_film = split and split.lower() == EVERY_FILM and EVERY_FILM not in library.splits
+    films = chooser.labelled(None if means_every_film else split)
+    if split is None and "test" in library.splits:
+        chooser.labelled("test")  # It warns if the split is incomplete.
+
+    partial = [film for film in films if film.labels and film.labels.partial]
+    films = chooser.leave_out(films, partial, "with only partial labels")
+    if not films:
+        raise LibraryError(
+            f"{library.folder}: has no fully labelled film to score. Run `scenecol import labels`."
         )
-    return [film for film in films if film.shot_count > 1]
+
+    seen = [film for film in films if model.has_seen(*film.ids, film.name)]
+    if split is not None:
+        chooser.warn_about(seen, "scored although the model was trained on them, which flatters it")
+    elif len(seen) < len(films):
+        films = chooser.leave_out(films, seen, "as the model was trained on them")
+    else:
+        raise LibraryError(
+            f"{library.folder}: the model was trained on every labelled film. "
+            f"Label another, or give --split {EVERY_FILM} to score them anyway."
+        )
+    return chooser.readable(model, films)
 
 
-def readable(
-    model: Model, films: Sequence[StoredFilm], warnings: list[str] | None = None
-) -> list[StoredFilm]:
-    """Leave out the films that have none of the model's modalities, unless that is all of them."""
-    unreadable = [film for film in films if not model.readers(film.material)]
-    if films and len(unreadable) == len(films):
-        raise model.cannot_read(films[0].source)
-    _note(unreadable, "left out, with nothing that the model reads", warnings)
-    return [film for film in films if film not in unreadable]
+def _score_film(model: Model, film: StoredFilm, device: Device) -> ScoredFilm:
+    timeline = film.timeline
+    labels = film.labels
+    assert labels
+    scores = model.score(embed_film(model, film, device), timeline.shots)
+    if np.isnan(scores).any():
+        raise ModelError(f"{film.source}: the model scores it as NaN. Check its encoders and head.")
+    return ScoredFilm(
+        film,
+        truth=labels.boundaries,
+        scores=scores,
+        spans=_shot_spans(timeline),
+        frame_rate=float(timeline.video.frame_rate),
+        seen=model.has_seen(*film.ids, film.name),
+    )
 
 
-def embed(model: Model, film: StoredFilm, device: Device) -> dict[str, NDArray[np.float32]]:
+def _shot_spans(timeline: Segmentation) -> NDArray[np.int64]:
+    transitions = timeline.transitions
+    starts = [0, *(transition.end_frame for transition in transitions)]
+    stops = [*(transition.start_frame for transition in transitions), timeline.shots[-1].end_frame]
+    return np.column_stack([starts, np.subtract(stops, 1)])
+
+
+def _figures_at(threshold: float, films: Sequence[ScoredFilm]) -> dict[str, float | None]:
+    """As in the papers, F1 is over all cuts together, and the others are means over films."""
+    ious, recalls, near_recalls = [], [], []
+    for film in films:
+        found = film.scores > threshold
+        ious.append(metrics.mean_iou(film.truth, found, film.spans))
+        recalls.append(metrics.recall(film.truth, found))
+        near_recalls.append(metrics.recall_at_3s(film.truth, found, film.spans, film.frame_rate))
+    truth, scores = pool_cuts(films)
     return {
-        name: embed_stored(film, e, device) for name, e in model.encoders_for(film.material).items()
+        "threshold": threshold,
+        "f1": metrics.f1(truth, scores > threshold),
+        "miou": _nan_to_none(metrics.mean_of_films(ious)),
+        "recall": _nan_to_none(metrics.mean_of_films(recalls)),
+        "recall_at_3s": _nan_to_none(metrics.mean_of_films(near_recalls)),
     }
 
 
-def _spans(timeline: Segmentation) -> NDArray[np.int64]:
-    firsts = [0, *(way.end_frame for way in timeline.transitions)]
-    stops = [*(way.start_frame for way in timeline.transitions), timeline.shots[-1].end_frame]
-    return np.column_stack([firsts, np.subtract(stops, 1)])
-
-
-def _note(films: Sequence[StoredFilm], fate: str, warnings: list[str] | None) -> None:
-    if films:
-        more = f" and {len(films) - 3} more" if len(films) > 3 else ""
-        _warn(f"Films {fate}: {', '.join(film.name for film in films[:3])}{more}.", warnings)
-
-
-def _warn(message: str, warnings: list[str] | None) -> None:
-    log.warning(message)
-    if warnings is not None:
-        warnings.append(message)
-
-
-def _defined(value: float) -> float | None:
+def _nan_to_none(value: float) -> float | None:
     return None if math.isnan(value) else value

@@ -9,11 +9,12 @@ from scenecol.errors import ModelError
 from scenecol.models import devices
 from scenecol.models.devices import map_batches, pick_device
 from scenecol.support import batch
-from scenecol.train.pretrain.team import assemble
+from scenecol.support.workers import WORKER_VARIABLE
+from scenecol.train.pretrain.process_group import join_process_group
 from scenecol.workflows import summarize
 
 PASCAL, AMPERE, ADA, FUTURE = (6, 1), (8, 6), (8, 9), (13, 0)
-WORKER_NUMBER = f"__import__('os').environ[{batch.WORKER_VARIABLE!r}]"
+WORKER_NUMBER = f"__import__('os').environ[{WORKER_VARIABLE!r}]"
 
 
 @pytest.fixture
@@ -71,11 +72,13 @@ def test_a_card_that_cannot_be_started_is_passed_over(cards, monkeypatch, caplog
 
 
 def test_workers_take_the_usable_cards_in_turn(cards, monkeypatch):
-    numbers = [result.value for result in batch.run(eval, [WORKER_NUMBER] * 3, workers=3)]
+    numbers = dict(
+        batch.run(eval, [f"{WORKER_NUMBER} # {n}" for n in range(3)], batch.Workers(3), pytest.fail)
+    ).values()
     cards(AMPERE, PASCAL, ADA)
     chosen = []
     for number in sorted(numbers):
-        monkeypatch.setenv(batch.WORKER_VARIABLE, number)
+        monkeypatch.setenv(WORKER_VARIABLE, number)
         chosen.append(pick_device().index)
         assert pick_device("cuda:2").index == 2
     assert chosen == [0, 2, 0]
@@ -101,6 +104,6 @@ def test_a_named_card_is_current_while_it_works(cards, monkeypatch):
     monkeypatch.setattr(torch.cuda, "device", make_current)
     second = pick_device("cuda:1")
     assert list(map_batches(lambda _: current[-1], [0], second)) == [second]
-    with assemble("cuda:1"):
+    with join_process_group("cuda:1"):
         assert current[-1] == second
     assert current == ["the host's"]

@@ -11,7 +11,8 @@ from scenecol.library.importers.features import timeline_of
 from scenecol.models import heads
 from scenecol.models.heads import MlpHead
 from scenecol.models.model import Model
-from scenecol.models.similarity_head import SimilarityHead, nearby_similarities
+from scenecol.models.similarity_head import SimilarityHead
+from scenecol.models.similarity_inputs import nearby_similarities
 from scenecol.train import metrics
 from scenecol.workflows.labels import snap_to_cuts
 from tests.films import SAMPLE_RATE, pan, tone, write_film
@@ -89,7 +90,7 @@ def test_20000_shots_need_no_square_matrix(model):
 
 def test_naming_modalities_changes_no_score_until_one_is_trusted(model):
     embeddings = {"good": scenes_of_ten(60), "noise": np.random.default_rng(1).random((60, 9))}
-    named = replace(model, head=model.head.naming(embeddings))
+    named = replace(model, head=model.head.with_modalities(embeddings))
     before = model.score(embeddings, shots_of(60))
     np.testing.assert_array_equal(named.score(embeddings, shots_of(60)), before)
     named.head.trust.data[-2] = 2

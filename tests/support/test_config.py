@@ -4,9 +4,11 @@ from hypothesis import strategies as st
 
 from scenecol.errors import FormatError, ScenecolError, UsageError
 from scenecol.support import config
+from scenecol.train.finetune.settings import load_settings as finetune_settings
 from scenecol.train.pretrain.settings import Settings
 
 PLAIN = "keys: random\ntemperature: 0.05\nmodalities: [hue, vgg19]\npretrained: false\n"
+ALIAS_BOMB = "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60))
 
 
 @pytest.fixture(scope="module")
@@ -63,19 +65,52 @@ def test_settings_as_notepad_saves_them(from_text, encoding):
     [
         ("epoch: 3", "Use epochs"),
         ("epochs: 2.5", "a whole number"),
-        ("seed: 2", "line 1 too"),
+        ("seed: 2", "duplicate key seed"),
         ("keys: best", "one of: nearest"),
         ("temperature: .nan", "a number"),
         ("temperature: 1,000", "a number"),
         ("backbone: ${oc.env:HOME}", "plain text"),
-        ("backbone: !!python/object/apply:os.getcwd []", "plain text"),
-        ("modalities: &loop [*loop]", "a list"),
+        ("backbone: !!python/object/apply:os.getcwd []", "could not determine a constructor"),
+        ("backbone: ???", "plain text"),
+        ("modalities: [hue, '${backbone}']", "a list"),
+        ("modalities: {hue: 1}", "a list"),
+        ("epochs: 1:30", "a whole number"),
+        ("modalities: &loop [*loop]", "recursive aliases"),
         ("window: 3: 4", "Mend the YAML"),
     ],
 )
 def test_a_mistake_is_named_with_its_line(from_text, line, cause):
     with pytest.raises(FormatError, match=f"mine.yaml, line 2: .*{cause}"):
         from_text(f"seed: 1\n{line}\n")
+
+
+def test_a_mistake_in_a_section_is_named_with_its_own_line(tmp_path):
+    path = tmp_path / "mine.yaml"
+    path.write_text("similarity:\n  dropout: 0.1\n# mlp: dropout:\nMLP:\n  dropout: much\n")
+    with pytest.raises(FormatError, match=r"line 5: mlp\.dropout cannot have that value"):
+        finetune_settings(path)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("batch_size: 8\nBatch-Size: 16", "batch_size is set twice"),
+        ("epochs=3", "is not a setting"),
+        ("- epochs", "Write each as `key: value`"),
+        (ALIAS_BOMB, "expansion exceeds"),
+        ("seed: " + "[" * 60_000, "Mend the YAML"),
+        ("- " * 30_000, "YAML"),
+    ],
+    ids=["twice", "equals", "list", "aliases", "brackets", "dashes"],
+)
+def test_a_file_that_is_not_plain_settings_gets_one_line(from_text, text, cause):
+    with pytest.raises(FormatError, match=rf"\A.*mine\.yaml.*{cause}.*\Z"):
+        from_text(text)
+
+
+def test_a_leading_zero_does_not_make_a_number_octal(from_text):
+    settings = from_text("seed: 010\ntemperature: 0,010\n", "window=012")
+    assert (settings.seed, settings.temperature, settings.window) == (10, 0.01, 12)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import pytest
 from sklearn.metrics import average_precision_score, f1_score
 
 from scenecol import evaluate
-from scenecol.errors import LibraryError, OutputError, UsageError
+from scenecol.errors import LibraryError, ModelError, OutputError, UsageError
 from scenecol.library.film import Labels
 from scenecol.models.model import Model
 from scenecol.models.picture import Colour
@@ -70,6 +70,13 @@ def test_the_page_shows_the_curve_and_the_worst_mistakes_and_names_stay_text(tmp
     false, missed = page.split("False boundaries")[1].split("Missed boundaries")
     assert "at 00:00:12" in false and "at 00:00:08" in missed and missed.count("<img") == 4
     assert "<polyline" in page and "<script" not in page and "&lt;script&gt;x" in page
+
+
+def test_a_model_whose_scores_are_not_numbers_gets_one_line(labelled):
+    model = Model.load()
+    model.head.trust.data.fill_(np.nan)
+    with pytest.raises(ModelError, match="film-0: the model scores it as NaN"):
+        evaluate(labelled.folder, model)
 
 
 def test_a_report_is_refused_before_the_work(tmp_path):

@@ -2,93 +2,112 @@
 
 import math
 import warnings
-from collections.abc import Mapping
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
+from scenecol.models import state_dicts
+from scenecol.models.randomness import seed_torch
+from scenecol.models.state_dicts import State
+from scenecol.timeline.material import SourceKind
 from scenecol.train.pretrain.augment import augment
 from scenecol.train.pretrain.contrast import MomentumContrast
 from scenecol.train.pretrain.settings import Optimizer
 
+SGD_MOMENTUM = 0.9
 
-class Learner:
+
+class StepPlan(NamedTuple):
+    """What every process knows of a step's whole batch. Each tensor is (batch,).
+
+    Attributes:
+        shuffle: the order in which the keys are loaded.
+        seed: that of the random views.
+    """
+
+    query_places: Tensor
+    key_places: Tensor
+    shuffle: Tensor
+    seed: int
+
+
+class ContrastLearner:
+    """Moves `contrast` to the device, and trains it there together with the other processes."""
+
     def __init__(self, contrast: MomentumContrast) -> None:
-        settings, team = contrast.settings, contrast.team
-        self.settings, self.team = settings, team
-        self.contrast = contrast.to(team.device)
-        team.follow_leader(iter(contrast.state_dict().values()))
+        self.settings = contrast.settings
+        self.group = contrast.group
+        self.contrast = contrast.to(self.group.device)
+        self.group.broadcast(contrast.state_dict().values())
         contrast.to(memory_format=torch.channels_last)
-        self.shared: nn.Module = contrast
-        if team.size > 1:
-            # Every process builds the same queue, so it need not be sent round at each step.
-            with warnings.catch_warnings(
-                action="ignore", category=FutureWarning
-            ):  # Renamed lately.
-                self.shared = DistributedDataParallel(
-                    contrast, broadcast_buffers=False, init_sync=False
-                )
-
-        on_gpu, self.half_type = team.device.type == "cuda", None
-        if on_gpu and settings.mixed_precision:
-            native = torch.cuda.is_bf16_supported(including_emulation=False)
-            self.half_type = torch.bfloat16 if native else torch.float16
-        self.scaler = torch.GradScaler("cuda", enabled=self.half_type == torch.float16)
-        weights, decay = contrast.query_encoder.parameters(), settings.weight_decay
-        self.optimizer: torch.optim.Optimizer
-        if settings.optimizer == Optimizer.sgd:
-            # Not fused: that leaves its momentum unset when the scaler skips the first step.
-            self.optimizer = torch.optim.SGD(weights, momentum=0.9, weight_decay=decay)
-        else:
-            self.optimizer = torch.optim.AdamW(weights, weight_decay=decay, fused=True)
+        self._loss_module = self._share_gradients()
+        self._half_type = self._choose_half_type()
+        self._scaler = torch.GradScaler("cuda", enabled=self._half_type == torch.float16)
+        self.optimizer = self._make_optimizer()
 
     def autocast(self) -> torch.autocast:
-        return torch.autocast(self.team.device.type, self.half_type, self.half_type is not None)
+        is_enabled = self._half_type is not None
+        return torch.autocast(self.group.device.type, self._half_type, is_enabled)
 
-    def step(
-        self, inputs: Tensor, reads: str, plan: Tensor, seed: int, share_done: float
-    ) -> Tensor:
+    def step(self, inputs: Tensor, kind: SourceKind, plan: StepPlan, share_done: float) -> Tensor:
         """Learn from one batch, and return its loss without waiting for the device.
 
         Args:
             inputs: this process's share of the queries, then its share of the shuffled keys.
-            plan: (3, the team's batch): the queries' places, the keys' places, and the shuffle.
+            share_done: how far training has come, from 0 to 1.
         """
-        places, key_places, shuffle = plan
-        mine = slice(self.team.rank * len(inputs) // 2, (self.team.rank + 1) * len(inputs) // 2)
-        self.team.seed(seed)
-        queries, keys = augment(inputs, reads, self.settings.dropout).chunk(2)
-        for group in self.optimizer.param_groups:
-            group["lr"] = self.settings.learning_rate * (1 + math.cos(math.pi * share_done)) / 2
+        seed_torch(plan.seed + self.group.rank, self.group.device)
+        query_views, key_views = augment(inputs, kind, self.settings.dropout).chunk(2)
+        own_rows = self.group.own_rows(len(plan.shuffle))
         with self.autocast():
-            keys = self.contrast.encode_keys(keys, shuffle)
-            loss = self.shared(queries, keys[mine], places[mine])
+            keys = self.contrast.encode_keys(key_views, plan.shuffle)
+            loss = self._loss_module(query_views, keys[own_rows], plan.query_places[own_rows])
+
+        decay = (1 + math.cos(math.pi * share_done)) / 2
+        self.optimizer.param_groups[0]["lr"] = self.settings.learning_rate * decay
         self.optimizer.zero_grad()
-        self.scaler.scale(loss).backward()
-        self.scaler.step(self.optimizer)
-        self.scaler.update()
-        self.contrast.enqueue(keys, key_places)
+        self._scaler.scale(loss).backward()
+        self._scaler.step(self.optimizer)
+        self._scaler.update()
+        self.contrast.enqueue(keys, plan.key_places)
         return loss.detach()
 
-    def state(self) -> dict[str, Tensor]:
-        state = {f"contrast/{name}": value for name, value in self.contrast.state_dict().items()}
-        for number, slots in self.optimizer.state_dict()["state"].items():
-            state |= {f"optimizer/{number}/{name}": value for name, value in slots.items()}
-        for name, value in self.scaler.state_dict().items():
-            state[f"scaler/{name}"] = torch.tensor(value)
-        return state
+    def state(self) -> State:
+        scaler = {name: torch.tensor(value) for name, value in self._scaler.state_dict().items()}
+        return (
+            state_dicts.add_prefix("contrast/", self.contrast.state_dict())
+            | state_dicts.flatten_optimizer(self.optimizer, separator="/")
+            | state_dicts.add_prefix("scaler/", scaler)
+        )
 
-    def restore(self, state: Mapping[str, Tensor]) -> None:
-        def part(prefix: str) -> dict[str, Tensor]:
-            return {k.removeprefix(prefix): v for k, v in state.items() if k.startswith(prefix)}
+    def restore(self, state: State) -> None:
+        self.contrast.load_state_dict(state_dicts.select_prefix("contrast/", state))
+        state_dicts.restore_optimizer(self.optimizer, state, separator="/")
+        if scaler := state_dicts.select_prefix("scaler/", state):
+            self._scaler.load_state_dict({name: value.item() for name, value in scaler.items()})
 
-        self.contrast.load_state_dict(part("contrast/"))
-        optimizer = self.optimizer.state_dict()
-        slots = {n: part(f"optimizer/{n}/") for n in optimizer["param_groups"][0]["params"]}
-        self.optimizer.load_state_dict(optimizer | {"state": {n: s for n, s in slots.items() if s}})
-        for weight, restored in self.optimizer.state.items():
-            for name in restored.keys() - {"step"}:  # Fused kernels need the weight's own layout.
-                restored[name] = torch.empty_like(weight).copy_(restored[name])
-        if scaler := part("scaler/"):
-            self.scaler.load_state_dict({name: value.item() for name, value in scaler.items()})
+    def _share_gradients(self) -> nn.Module:
+        """Return the module to call for the loss, so that all processes average its gradients."""
+        if self.group.size == 1:
+            return self.contrast
+        # Every process builds the same queue, so buffers need not be sent round at each step.
+        # Newer versions of torch warn that this option has been renamed.
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):
+            return DistributedDataParallel(self.contrast, broadcast_buffers=False, init_sync=False)
+
+    def _choose_half_type(self) -> torch.dtype | None:
+        if self.group.device.type != "cuda" or not self.settings.mixed_precision:
+            return None
+        if torch.cuda.is_bf16_supported(including_emulation=False):
+            return torch.bfloat16
+        return torch.float16
+
+    def _make_optimizer(self) -> torch.optim.Optimizer:
+        weights = self.contrast.query_encoder.parameters()
+        weight_decay = self.settings.weight_decay
+        if self.settings.optimizer == Optimizer.sgd:
+            # Fused SGD would leave its momentum unset when the scaler skips the first step.
+            return torch.optim.SGD(weights, momentum=SGD_MOMENTUM, weight_decay=weight_decay)
+        return torch.optim.AdamW(weights, weight_decay=weight_decay, fused=True)

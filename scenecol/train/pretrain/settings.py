@@ -1,10 +1,31 @@
 """The settings of `scenecol pretrain`. configs/pretrain/default.yaml gives and explains each."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum, auto
+from pathlib import Path
 
-from scenecol.support.config import require, require_ranges
+from scenecol.support import config
 from scenecol.support.neighbours import MAX_WINDOW_SHOTS
+
+RANGES = {
+    "dim": (2, 8192),
+    "size": (32, 1024),
+    "window": (1, MAX_WINDOW_SHOTS),
+    "top_k": (1, 2 * MAX_WINDOW_SHOTS),
+    "refresh_epochs": (1, 10**6),
+    "queue_size": (1, 2**22),
+    "momentum": (0, 1),
+    "temperature": (0.001, 100),
+    "dropout": (0, 0.99),
+    "epochs": (1, 10**6),
+    "batch_size": (2, 2**16),
+    "learning_rate": (0, 100),
+    "weight_decay": (0, 100),
+    "seed": (0, 2**32 - 1),
+    "workers": (0, 256),
+    "checkpoint_seconds": (0, 10**6),
+}
 
 
 class Trained(StrEnum):
@@ -62,26 +83,13 @@ class Settings:
 
     @property
     def key_choices(self) -> int:
+        """How many of a query's nearest shots its key is drawn from."""
         return min(self.top_k, 2 * self.window)
 
     def __post_init__(self) -> None:
-        ranges = {
-            "dim": (2, 8192),
-            "size": (32, 1024),
-            "window": (1, MAX_WINDOW_SHOTS),
-            "top_k": (1, 2 * MAX_WINDOW_SHOTS),
-            "refresh_epochs": (1, 10**6),
-            "queue_size": (1, 2**22),
-            "momentum": (0, 1),
-            "temperature": (0.001, 100),
-            "dropout": (0, 0.99),
-            "epochs": (1, 10**6),
-            "batch_size": (2, 2**16),
-            "learning_rate": (0, 100),
-            "weight_decay": (0, 100),
-            "seed": (0, 2**32 - 1),
-            "workers": (0, 256),
-            "checkpoint_seconds": (0, 10**6),
-        }
-        require_ranges(self, ranges)
-        require(self.modalities != [], "modalities", "empty", "one name or more")
+        config.require_ranges(self, RANGES)
+        config.require(self.modalities != [], "modalities", "empty", "one name or more")
+
+
+def load_settings(preset: str | Path | None = None, overrides: Iterable[str] = ()) -> Settings:
+    return config.load(Settings, preset, overrides, command="pretrain")

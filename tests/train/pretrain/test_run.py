@@ -20,8 +20,8 @@ from scenecol.errors import LibraryError, ModelError, OutputError
 from scenecol.library.film import Labels
 from scenecol.models.model import Model
 from scenecol.train.pretrain import trainer
-from scenecol.train.pretrain.contrast import FILM_PLACES
-from scenecol.train.pretrain.learner import Learner
+from scenecol.train.pretrain.contrast import PLACES_PER_FILM
+from scenecol.train.pretrain.learner import ContrastLearner
 from tests.cluster import ROOT
 from tests.libraries import (
     SCENE_SHOTS,
@@ -84,14 +84,21 @@ def test_the_seed_decides_the_weights_and_labels_do_not(features, tmp_path):
 
 @pytest.mark.parametrize("keys", ["nearest", "random"])
 def test_keys_never_cross_films_in_a_library_of_many_rounds(tmp_path, monkeypatch, keys):
-    library, step, plans = feature_library(tmp_path / "short", films=7, shots=3), Learner.step, []
+    library, step, plans = (
+        feature_library(tmp_path / "short", films=7, shots=3),
+        ContrastLearner.step,
+        [],
+    )
     monkeypatch.setattr(trainer, "ROUND_SHOTS", 8)
-    monkeypatch.setattr(Learner, "step", lambda *given: plans.append(given[3]) or step(*given))
+    monkeypatch.setattr(
+        ContrastLearner, "step", lambda *given: plans.append(given[3]) or step(*given)
+    )
     train(library.folder, tmp_path / "out", f"keys={keys}", "window=7", "epochs=1")
-    query_places, key_places, _ = torch.cat(plans, dim=1)
+    query_places = torch.cat([plan.query_places for plan in plans])
+    key_places = torch.cat([plan.key_places for plan in plans])
     assert len(plans) == 3 and len(query_places.unique()) == 21
     assert (
-        torch.equal(query_places // FILM_PLACES, key_places // FILM_PLACES)
+        torch.equal(query_places // PLACES_PER_FILM, key_places // PLACES_PER_FILM)
         and (query_places != key_places).all()
     )
 
@@ -210,7 +217,7 @@ def test_a_lack_of_memory_says_what_to_lower(features, tmp_path, monkeypatch, fa
     def fail(*arguments):
         raise fault
 
-    monkeypatch.setattr(Learner, "step", fail)
+    monkeypatch.setattr(ContrastLearner, "step", fail)
     with pytest.raises(ModelError, match=advice):
         train(features, tmp_path)
 

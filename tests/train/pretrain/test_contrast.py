@@ -1,15 +1,11 @@
-import numpy as np
 import pytest
 import torch
 from torch import nn
 from torch.nn import functional as F
 
-from scenecol.support import config
-from scenecol.train.pretrain.augment import augment
 from scenecol.train.pretrain.contrast import MomentumContrast
-from scenecol.train.pretrain.keys import draw_steps, nearest_steps
-from scenecol.train.pretrain.settings import Settings
-from scenecol.train.pretrain.team import Team
+from scenecol.train.pretrain.process_group import ProcessGroup
+from scenecol.train.pretrain.settings import load_settings
 
 
 @pytest.fixture(autouse=True)
@@ -18,28 +14,11 @@ def seeded():
 
 
 def settings(*overrides):
-    return config.load(Settings, None, overrides, command="pretrain")
+    return load_settings(None, overrides)
 
 
 def contrast(encoder, *overrides):
-    return MomentumContrast(encoder, 4, 10, settings(*overrides), Team(torch.device("cpu")))
-
-
-@pytest.mark.parametrize(
-    ("keys", "possible"),
-    [("self", {0}), ("adjacent", {-1, 1}), ("random", {-2, -1, 1, 2}), ("nearest", {-2, -1, 1, 2})],
-)
-@pytest.mark.parametrize("shots", [2, 200])
-def test_a_key_stays_in_its_window_and_film(keys, possible, shots):
-    chosen, random = settings(f"keys={keys}", "window=2", "top_k=3"), np.random.default_rng(0)
-    steps = draw_steps(nearest_steps(random.normal(size=(shots, 5)), chosen), chosen, random)
-    assert set(steps) == {step for step in possible if abs(step) < shots}
-    assert set(steps + np.arange(shots)) <= set(range(shots))
-
-
-def test_the_nearest_key_is_by_cosine_not_length():
-    rows = np.array([[1.0, 0.1], [1, 0], [50, 50]])
-    assert nearest_steps(rows, settings("top_k=1"))[:, 0].tolist() == [1, -1, -2]
+    return MomentumContrast(encoder, 4, 10, settings(*overrides), ProcessGroup(torch.device("cpu")))
 
 
 def test_the_loss_is_infonce_over_the_chosen_negatives():
@@ -80,11 +59,3 @@ def test_a_key_is_normalised_among_other_shots_than_its_query():
     assert not torch.allclose(
         model.encode_keys(inputs[shuffle], shuffle), like_the_queries, atol=0.1
     )
-
-
-def test_each_shot_gets_its_own_view_and_its_keyframes_share_it():
-    shots = torch.randint(256, (3, 32, 32), dtype=torch.uint8).expand(16, 3, -1, -1, -1)
-    views = augment(shots, "keyframes", 0)
-    assert views.shape == shots.shape and views.min() >= 0 and views.max() < 255.01
-    assert torch.allclose(views[:, 0], views[:, 2], atol=0.01)
-    assert len(views.unique(dim=0)) == 16

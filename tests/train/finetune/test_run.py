@@ -17,8 +17,8 @@ from scenecol.library.film import Labels
 from scenecol.media.film import Film
 from scenecol.media.pictures import pictures_at
 from scenecol.models.model import Model
+from scenecol.train.finetune.learner import HeadLearner
 from scenecol.train.finetune.run import verdict
-from scenecol.train.finetune.trainer import Learner
 from tests.films import film_of_shots
 from tests.libraries import full_disk, wait_for
 from tests.movienet import jpeg, write_movienet
@@ -165,7 +165,7 @@ def test_a_full_gpu_says_what_to_lower(labelled, monkeypatch):
     def fail(*arguments):
         raise torch.OutOfMemoryError("CUDA out of memory")
 
-    monkeypatch.setattr(Learner, "train_epoch", fail)
+    monkeypatch.setattr(HeadLearner, "train_epoch", fail)
     with pytest.raises(ModelError, match="Lower batch_size"):
         tune(labelled)
 
@@ -207,7 +207,7 @@ def test_the_movienet_script_on_a_miniature_of_real_footage(data, tmp_path, caps
     scenes = [shots_of(name) for name in ("football", "rally", "wildlife", "travel", "anime")]
     films = [(scenes[n] + scenes[n - 1], [0, 0, 0, 1, 0, 0, 0]) for n in range(5)]
     root = write_movienet(tmp_path / "movienet", films)
-    script = runpy.run_path(str(Path(__file__).parents[2] / "scripts" / "movienet"))
+    script = runpy.run_path(str(Path(__file__).parents[3] / "scripts" / "movienet"))
     pretraining = ["backbone=test_resnet", "size=32", "batch_size=8", "epochs=1", "dim=8"]
     finetuning = ["epochs=1", "batch_size=8", "mlp.hidden=[8]", "similarity.links=2"]
     arguments = root, tmp_path / "work", ["paper", "ours"], [50], pretraining, finetuning, "cpu"
