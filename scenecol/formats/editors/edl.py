@@ -21,8 +21,10 @@ from scenecol.timeline.timecode import format_timecode, frames_per_day, parse_ti
 
 log = logging.getLogger("scenecol")
 
+# An event's number has three digits.
 MAX_STRICT_EVENTS = 999
 MAX_CHANNELS = 4
+# Editors' timelines usually start at one hour.
 RECORD_START = "01:00:00:00"
 # By the number of sound channels: an event's tracks, and the line that adds channels 3 and 4.
 TRACKS = [("V", ""), ("B", ""), ("AA/V", ""), ("AA/V", "AUD  3\n"), ("AA/V", "AUD  3    4\n")]
@@ -79,6 +81,7 @@ def read(text: str, clock: FrameClock | None, prefer_cuts: bool) -> list[Entry]:
         edl.add_line(number, line.strip())
     if edl.resolve_markers:  # their list says nothing of the timeline's start or length
         _refuse_events_without_marker(edl.events, edl.resolve_markers)
+        # With the hours padded to two digits, timecodes sort as text.
         return sorted(edl.resolve_markers, key=lambda entry: entry.start.zfill(len(RECORD_START)))
     if clock is None:
         pictures = [event for event in edl.events if event.is_picture]

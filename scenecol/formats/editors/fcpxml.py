@@ -50,28 +50,23 @@ def render(export: Export) -> str:
 
     resources = SubElement(root, "resources")
     SubElement(resources, "format", size, id=FORMAT_ID, frameDuration=time(1))
-    streams = whole_film | {"hasVideo": "1"} | _file_sound(sequence)
-    asset = SubElement(
-        resources, "asset", streams, id=ASSET_ID, name=name, start=time(clock.origin)
-    )
+    file = whole_film | {"hasVideo": "1"} | _file_sound(sequence)
+    asset = SubElement(resources, "asset", file, id=ASSET_ID, name=name, start=time(clock.origin))
     SubElement(asset, "media-rep", kind="original-media", src=sequence.url)
 
-    event = SubElement(SubElement(root, "library"), "event", name=name)
+    library = SubElement(root, "library")
+    event = SubElement(library, "event", name=name)
     project = SubElement(event, "project", name=name)
     settings = whole_film | timecode_mode | _sequence_sound(sequence)
-    spine = SubElement(SubElement(project, "sequence", settings, tcStart="0s"), "spine")
+    timeline = SubElement(project, "sequence", settings, tcStart="0s")
+    spine = SubElement(timeline, "spine")
     role = {"audioRole": "dialogue"} if sequence.sound else {}
     for clip in sequence.clips:
         title = one_line(clip.title)
         start = time(clock.origin + clip.start_frame)
-        span = {
-            "offset": time(clip.start_frame),
-            "start": start,
-            "duration": time(clip.frame_count),
-        }
-        item = SubElement(
-            spine, "asset-clip", span | timecode_mode | role, ref=ASSET_ID, name=title
-        )
+        item = SubElement(spine, "asset-clip", offset=time(clip.start_frame), start=start)
+        item.attrib.update(duration=time(clip.frame_count), **timecode_mode, **role)
+        item.attrib.update(ref=ASSET_ID, name=title)
         SubElement(item, "chapter-marker", start=start, duration=time(1), value=title)
     return to_text(root, "<!DOCTYPE fcpxml>\n")
 
