@@ -7,7 +7,7 @@ from pathlib import Path
 
 from scenecol.support.text import plain
 from scenecol.timeline.segmentation import Segmentation
-from scenecol.timeline.values import Chapter, Scene, Shot
+from scenecol.timeline.values import Chapter, Scene
 
 Thumbnails = Callable[[], Sequence[bytes]]
 
@@ -53,9 +53,6 @@ class Export:
     @cached_property
     def chapters(self) -> list[Chapter]:
         return [Chapter(scene.start, scene.end, scene.title) for scene in self.scenes]
-
-    def shots_of(self, scene: Scene) -> Sequence[Shot]:
-        return self.segmentation.shots[scene.first_shot : scene.last_shot + 1]
 
     def frames_of(self, scene: Scene) -> range:
         shots = self.segmentation.shots

@@ -7,9 +7,6 @@ from scenecol.formats.entries import Entry, bad_line
 from scenecol.formats.export import Export
 
 SIGNATURE = re.compile(r"^(;FFMETADATA|\[CHAPTER\])", re.IGNORECASE | re.MULTILINE)
-# FFmpeg counts nanoseconds in a chapter that states no time base.
-DEFAULT_TIME_BASE = "1/1000000000"
-
 _NEEDS_ESCAPE = re.compile(r"[=;#\\\n]")
 _ESCAPED = re.compile(r"\\(.)", re.DOTALL)
 # A line runs on past a line break that is escaped.
@@ -47,7 +44,7 @@ def read(text: str) -> list[Entry]:
 
 def _entry(number: int, fields: dict[str, str]) -> Entry:
     try:
-        terms = fields.get("timebase", DEFAULT_TIME_BASE).split("/", 1)
+        terms = fields.get("timebase", "1/1000000000").split("/", 1)  # FFmpeg's default
         time_base = Fraction(*map(int, terms))
         start = _seconds(fields["start"], time_base)
         end = _seconds(fields["end"], time_base) if "end" in fields else ""

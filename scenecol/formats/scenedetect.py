@@ -1,6 +1,6 @@
 """The CSV of PySceneDetect's `list-scenes`, whose frames count from 1 and include the last."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from scenecol.formats.export import Export
 from scenecol.formats.spreadsheet import to_csv
@@ -14,7 +14,7 @@ HEADER = (
 
 def render(export: Export) -> str:
     cuts = [format_time(scene.start) for scene in export.scenes[1:]]
-    rows: list[Iterable[object]] = [["Timecode List:", *cuts] if cuts else [], HEADER.split(",")]
+    rows: list[Sequence[object]] = [["Timecode List:", *cuts] if cuts else [], HEADER.split(",")]
     for number, scene in enumerate(export.scenes, 1):
         frames = export.frames_of(scene)
         start = _cells(frames.start + 1, scene.start)

@@ -41,7 +41,7 @@ def _scene_rows(export: Export) -> Iterator[list[object]]:
     header = [export.noun, "start", "end", "start_frame", "end_frame", "score", "transition"]
     yield [*header, "title", "tags"] if is_tagged else [*header, "title"]
     for number, scene in enumerate(export.scenes, 1):
-        shots = export.shots_of(scene)
+        shots = export.segmentation.shots[scene.first_shot : scene.last_shot + 1]
         score = export.score_before(scene.first_shot)
         row: list[object] = [
             number,

@@ -28,8 +28,10 @@ def to_entries(
     film_clips = _clips_cut_from_film(clips, timeline.length, clock) if clock and clips else []
     if not (prefer_cuts and len(clips) > 1):
         _warn_of_trimmed_markers(timeline)
-        if timeline.markers:
-            return _marker_entries(timeline.markers, film_clips)
+        if markers := timeline.markers:
+            if film_clips:
+                markers = [_follow_into_film(marker, film_clips) for marker in markers]
+            return [_entry(marker, marker.start) for marker in _one_for_each_time(markers)]
     if film_clips:
         film_clips.sort(key=attrgetter("start_in_media"))
         return [_entry(clip, clip.start_in_media, clip.end_in_media) for clip in film_clips]
@@ -87,12 +89,6 @@ def _possible_sources(
         lengths = dict.fromkeys(lengths, last_used if may_be_render else film_length)
     misfits = {name: abs(length - film_length) for name, length in lengths.items() if length}
     return {name: misfit for name, misfit in misfits.items() if misfit <= END_SLACK_SECONDS}
-
-
-def _marker_entries(markers: list[Marker], film_clips: list[PictureClip]) -> list[Entry]:
-    if film_clips:
-        markers = [_follow_into_film(marker, film_clips) for marker in markers]
-    return [_entry(marker, marker.start) for marker in _one_for_each_time(markers)]
 
 
 def _follow_into_film(marker: Marker, film_clips: list[PictureClip]) -> Marker:

@@ -4,6 +4,7 @@ Files are read as plain JSON, because the library refuses a whole file if one ob
 from a later version of the library.
 """
 
+from dataclasses import asdict
 from typing import Any
 
 from scenecol.formats.editors.conform import to_entries
@@ -12,7 +13,6 @@ from scenecol.formats.editors.sequence import SceneClip, SceneSequence
 from scenecol.formats.entries import Entry
 from scenecol.formats.export import Export
 from scenecol.timeline.clock import FrameClock
-from scenecol.timeline.values import SoundTrack
 
 # OTIO has no fields for links and channels. Resolve keeps them in metadata under this name.
 RESOLVE = "Resolve_OTIO"
@@ -45,25 +45,17 @@ def render(export: Export) -> str:
             {"Source Channel ID": channel, "Source Track ID": index}
             for channel in range(sound.channels)
         ]
-        track = schema.Track(
-            f"Sound {index + 1}",
-            [otio_clip(clip, {"Channels": channels}) for clip in sequence.clips],
-            kind=schema.TrackKind.Audio,
-            metadata=_sound_metadata(sound),
-        )
-        tracks.append(track)
+        clips = [otio_clip(clip, {"Channels": channels}) for clip in sequence.clips]
+        metadata = {"scenecol": asdict(sound)}
+        if sound.channels in RESOLVE_TRACK_TYPES:
+            metadata[RESOLVE] = {"Audio Type": RESOLVE_TRACK_TYPES[sound.channels]}
+        name = f"Sound {index + 1}"
+        tracks.append(schema.Track(name, clips, kind=schema.TrackKind.Audio, metadata=metadata))
     timeline = schema.Timeline(sequence.name, tracks, whole_film.start_time)
     for clip in sequence.clips:
         marker = schema.Marker(clip.title, span(clip.start_frame, 1), schema.MarkerColor.BLUE)
         timeline.tracks.markers.append(marker)
     return core.serialize_json_to_string(timeline, indent=1) + "\n"
-
-
-def _sound_metadata(sound: SoundTrack) -> Record:
-    metadata: Record = {"scenecol": {"channels": sound.channels, "sample_rate": sound.sample_rate}}
-    if sound.channels in RESOLVE_TRACK_TYPES:
-        metadata[RESOLVE] = {"Audio Type": RESOLVE_TRACK_TYPES[sound.channels]}
-    return metadata
 
 
 def read(record: Record, clock: FrameClock | None, prefer_cuts: bool) -> list[Entry]:

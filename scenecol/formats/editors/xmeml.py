@@ -29,7 +29,6 @@ RATE_TOLERANCE = 1e-5
 NO_FRAME = -1
 # How far into a transition its cut lies, by the transition's alignment.
 CUT_SHARES = {"start": 0, "start-black": 0, "center": 0.5, "end": 1, "end-black": 1}
-NORMAL_SPEED_PERCENT = 100
 
 _NUMBER = re.compile(r"-?\d{1,12}(\.\d{1,12})?")
 
@@ -296,7 +295,7 @@ def _is_retimed(clip: Element) -> bool:
     }
     if values.get("reverse", "").upper() == "TRUE" or values.get("variablespeed") == "1":
         return True
-    return "speed" in values and float(values["speed"]) != NORMAL_SPEED_PERCENT
+    return "speed" in values and float(values["speed"]) != 100  # per cent
 
 
 def _rate(element: Element, inherited: float | None = None) -> float:

@@ -32,8 +32,6 @@ Thumbnail = dict[str, str | float]
 
 THUMBNAIL_SIZE = 256, 144
 THUMBNAIL_QUALITY = 60
-# The browser keeps unsaved edits under a key of this many digits, taken from the result's hash.
-KEY_DIGITS = 16
 
 
 def render(export: Export) -> str:
@@ -41,7 +39,8 @@ def render(export: Export) -> str:
     record = to_record(result)
     data = {
         "record": record,
-        "key": hashlib.sha256(json.dumps(record).encode()).hexdigest()[:KEY_DIGITS],
+        # The browser keeps unsaved edits under this key.
+        "key": hashlib.sha256(json.dumps(record).encode()).hexdigest()[:16],
         "name": one_line(result.source.stem),
         "film": _film_url(result.source, export.destination),
         "candidates": _candidate_shots(result),
