@@ -24,7 +24,7 @@ from scenecol.summary.frames.folder import write_summary
 from scenecol.summary.picture_vectors import embed_pictures
 from scenecol.summary.search.vectors import ShotVectors
 from scenecol.support.arrays import unit_length
-from scenecol.support.vector_index import Index
+from scenecol.support.vector_index import empty_index, load_index, save_index
 from scenecol.timeline.material import KEYFRAME_SHORT_SIDE, KEYFRAMES_PER_SHOT
 
 JUDGE = "resnet18.a1_in1k"
@@ -144,7 +144,7 @@ def million(library: Path, out: Path) -> None:
     queries = np.array([made_film(count + seed)[0] for seed in range(QUERIES)])
     if not out.exists():
         row_count = KEYFRAMES_PER_SHOT * SHOTS
-        index = Index.empty(row_count, dim, lambda: map(made_film, range(count)))
+        index = empty_index(row_count, dim, lambda: map(made_film, range(count)))
         exact = np.empty((count, FILM_SHOTS, QUERIES), np.float32)
         for seed in range(count):
             rows = made_film(seed)
@@ -153,10 +153,10 @@ def million(library: Path, out: Path) -> None:
             exact[seed] = cosines.max(axis=1)
         by_query = exact.reshape(SHOTS, QUERIES).T
         best_shots = [np.argpartition(-cosines, HITS)[:HITS].tolist() for cosines in by_query]
-        index.save(out, {"exact": best_shots})
+        save_index(index, out, {"exact": best_shots})
         del index
     started = time.perf_counter()
-    index, record = Index.load(out)
+    index, record = load_index(out)
     print(f"{out.stat().st_size / 1e9:.1f} GB, loaded in {time.perf_counter() - started:.1f} s")
     recalls, seconds = [], []
     for query, truth in zip(queries, record["exact"], strict=True):

@@ -1,7 +1,6 @@
 """Find the exact frame of each cut that a detector saw between two samples."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -20,14 +19,6 @@ MAX_MIX_DETOUR = 1.2
 MIN_MIX_STEP_SHARE = 0.25
 
 
-class _Changes(NamedTuple):
-    """How the picture changes over a gap, in levels. `steps[i]` leads on from `frames[i]`."""
-
-    frames: np.ndarray
-    steps: np.ndarray
-    whole: float
-
-
 def locate_cuts(reel: Reel, gaps: Sequence[Gap]) -> list[Transition]:
     """Return the cut in each gap, or the dissolve if it turns out to be a very short one.
 
@@ -35,30 +26,28 @@ def locate_cuts(reel: Reel, gaps: Sequence[Gap]) -> list[Transition]:
     """
     skipped: list[int] = []
     for gap in gaps:
-        frames, steps, _ = _changes(reel, gap)
+        frames, steps = _steps(reel, gap)
         largest = steps.argmax()
         skipped += range(frames[largest] + 1, frames[largest + 1])
     reel.fetch(skipped)
-    return [_transition(_changes(reel, gap)) for gap in gaps]
+    return [_transition(reel, gap) for gap in gaps]
 
 
-def _changes(reel: Reel, gap: Gap) -> _Changes:
+def _steps(reel: Reel, gap: Gap) -> tuple[list[int], np.ndarray]:
+    """The decoded frames of a gap, and the levels by which each differs from the next."""
     before, after = gap
-    frames = np.array([frame for frame in range(before, after + 1) if frame in reel.thumbnails])
+    frames = [frame for frame in range(before, after + 1) if frame in reel.thumbnails]
     pictures = reel.pictures(frames).astype(np.int16)
-    steps = mean_change(pictures[:-1], pictures[1:])
-    whole = float(mean_change(pictures[0], pictures[-1]))
-    return _Changes(frames, steps, whole)
+    return frames, mean_change(pictures[:-1], pictures[1:])
 
 
-def _transition(changes: _Changes) -> Transition:
-    frames, steps, whole = changes
-    is_gradual = steps.max() < MIN_CUT_SHARE * whole
-    is_straight = steps.sum() < MAX_MIX_DETOUR * whole
-    if is_gradual and is_straight:
+def _transition(reel: Reel, gap: Gap) -> Transition:
+    frames, steps = _steps(reel, gap)
+    whole = mean_change(*reel.pictures(gap).astype(np.int16))
+    if steps.max() < MIN_CUT_SHARE * whole and steps.sum() < MAX_MIX_DETOUR * whole:
         mixing = np.flatnonzero(steps > MIN_MIX_STEP_SHARE * steps.max())
-        start_frame = int(frames[mixing[0]]) + 1
-        end_frame = int(frames[mixing[-1] + 1])
+        start_frame = frames[mixing[0]] + 1
+        end_frame = frames[mixing[-1] + 1]
         if start_frame < end_frame:
             return Transition("dissolve", start_frame, end_frame)
-    return Transition.cut(int(frames[steps.argmax() + 1]))
+    return Transition.cut(frames[steps.argmax() + 1])

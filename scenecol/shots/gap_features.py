@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 
 from scenecol.media.pictures import inside_bars
-from scenecol.shots.thumbnails import GREEN, LUMA, flattened, stretch_box
+from scenecol.shots.thumbnails import GREEN, LUMA, count_codes, flattened, stretch_box
 
 WIDTH, HEIGHT = 48, 32
 # Two samples this far apart, centred on the gap, are compared.
@@ -19,7 +19,6 @@ MIX_LAGS = (1, 2, 4, 8)
 # No feature reads a sample that is further than this from its gap.
 REACH = max(LAGS) // 2 + 1
 GAP_SECONDS_RANGE = (0.01, 1)
-BAR_SAMPLE_STRIDE = 4
 
 # Grids that pictures are averaged over, as (rows, columns).
 HALF_GRID = (HEIGHT // 2, WIDTH // 2)
@@ -196,18 +195,14 @@ def _unexplained_by_motion(
 
 def _colour_histograms(red: np.ndarray, green: np.ndarray, blue: np.ndarray) -> np.ndarray:
     """(samples, bins): the share of each colour among the pixels of every other row."""
-    bin_count = 2 ** (3 * HISTOGRAM_BITS)
-    # A bin's number starts with its sample's, so that one count serves all the samples.
-    bins = np.arange(len(red))[:, None]
-    for plane in (red, green, blue):
-        top_bits = flattened(plane[:, ::2] >> (8 - HISTOGRAM_BITS))
-        bins = (bins << HISTOGRAM_BITS) | top_bits
-    counts = np.bincount(bins.ravel(), minlength=len(bins) * bin_count)
-    return counts.reshape(-1, bin_count).astype(np.float32) / bins.shape[1]
+    red, green, blue = (plane[:, ::2] >> (8 - HISTOGRAM_BITS) for plane in (red, green, blue))
+    codes = (red.astype(np.uint16) << 2 * HISTOGRAM_BITS) | (green << HISTOGRAM_BITS) | blue
+    return count_codes(codes, bins=2 ** (3 * HISTOGRAM_BITS)) / codes[0].size
 
 
 def _without_bars(pictures: np.ndarray) -> np.ndarray:
-    return stretch_box(pictures, inside_bars(pictures[::BAR_SAMPLE_STRIDE, :, :, GREEN]))
+    every_fourth = pictures[::4, :, :, GREEN]
+    return stretch_box(pictures, inside_bars(every_fourth))
 
 
 def _shrink(greys: np.ndarray, grid: tuple[int, int]) -> np.ndarray:

@@ -13,17 +13,13 @@ from scenecol.timeline.values import Transition
 
 COLOURS = {"cut": "#d55e00", "dissolve": "#0072b2", "fade": "#009e73", "wipe": "#cc79a7"}
 OPACITY = 0.35
-# The chart grows wider with the film, within limits.
 SAMPLES_PER_INCH = 150
-MIN_WIDTH_INCHES, MAX_WIDTH_INCHES = 12, 100
-HEIGHT_INCHES = 3.5
 
 
 def draw(detection: Detection, truth: Sequence[Transition], title: str, path: Path) -> None:
     """Write a chart, in the format that the suffix names. Arrows on top mark the `truth`."""
-    width_inches = len(detection.frames) / SAMPLES_PER_INCH
-    width_inches = min(max(MIN_WIDTH_INCHES, width_inches), MAX_WIDTH_INCHES)
-    figure = Figure((width_inches, HEIGHT_INCHES), layout="constrained")
+    width_inches = min(max(12, len(detection.frames) / SAMPLES_PER_INCH), 100)
+    figure = Figure(figsize=(width_inches, 3.5), layout="constrained")
     axes = figure.add_subplot(xlabel="frame", ylabel="signal", xmargin=0)
     axes.set_title(title, parse_math=False)
     for found in detection.transitions:

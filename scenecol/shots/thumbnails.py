@@ -27,6 +27,14 @@ def flattened(pictures: np.ndarray) -> np.ndarray:
     return pictures.reshape(len(pictures), -1)
 
 
+def count_codes(codes: np.ndarray, bins: int) -> np.ndarray:
+    """(pictures, bins) float32: how often each code from 0 to `bins` occurs in each picture."""
+    # Each picture has bins of its own, so that one count serves them all.
+    shifted = flattened(codes) + bins * np.arange(len(codes))[:, None]
+    counts = np.bincount(shifted.ravel(), minlength=len(codes) * bins)
+    return counts.reshape(-1, bins).astype(np.float32)
+
+
 def luma(pictures: np.ndarray) -> np.ndarray:
     """(..., 3) RGB to (...) grey."""
     return pictures @ LUMA

@@ -6,9 +6,8 @@ value. A query then reads only the lists whose centres are nearest to it.
 
 import json
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,8 +37,11 @@ def list_count(rows: int, dim: int) -> int:
     return 2 ** (rows.bit_length() // 2 - 1)
 
 
-class _Faiss:
-    """Every call to FAISS, which may have to be made in another process."""
+class Index:
+    """Vectors to search by inner product. Their rows are numbered in the order of adding.
+
+    It may have to live in another process, so get one from `empty_index` or `load_index`.
+    """
 
     _index: Any
 
@@ -47,27 +49,32 @@ class _Faiss:
         import faiss
 
         layout = f"IVF{lists},SQ8" if lists else "Flat"
-        self._index = faiss.index_factory(dim, layout, faiss.METRIC_INNER_PRODUCT)
-        if lists:
-            self._index.train(sample)
+        self._index = faiss.index_factory(dim + _padding(dim), layout, faiss.METRIC_INNER_PRODUCT)
+        if sample is not None:
+            self._index.train(_padded(sample))
 
     def lists(self) -> int:
         return getattr(self._index, "nlist", 0)
 
     def add(self, rows: Rows) -> None:
-        self._index.add(rows)
+        self._index.add(_padded(rows))
 
-    def search(self, queries: Rows, count: int) -> tuple[Rows, NDArray[np.int64]]:
+    def search(self, query: Rows, count: int) -> tuple[Rows, NDArray[np.int64]]:
+        """Up to `count` inner products with a (dim,) query, best first, and their rows' numbers."""
         row_count, dim = self._index.ntotal, self._index.d
         if lists := self.lists():
             affordable = lists * SCANNED_VALUES // (row_count * dim)
             self._index.nprobe = max(affordable, MIN_SCANNED_LISTS)
-        return self._index.search(queries, min(count, row_count))
+        scores, rows = self._index.search(_padded(query[None]), min(count, row_count))
+        is_found = rows >= 0  # FAISS gives -1 where the scanned lists had too few rows.
+        return scores[is_found], rows[is_found]
 
-    def append_to(self, path: Path) -> None:
+    def write(self, path: Path, record: Mapping[str, Any]) -> None:
+        """Write a line of JSON that says what the rows are, then FAISS's own bytes."""
         import faiss
 
-        with path.open("ab") as file:
+        with path.open("wb") as file:
+            file.write(json.dumps(record).encode() + b"\n")
             try:
                 writer = faiss.PyCallbackIOWriter(file.write)  # type: ignore[attr-defined]
                 faiss.write_index(self._index, writer)
@@ -85,59 +92,33 @@ class _Faiss:
         return record
 
 
-@dataclass(frozen=True)
-class Index:
-    """Vectors to search by inner product. Their rows are numbered in the order of adding."""
+def empty_index(rows: int, dim: int, blocks: Callable[[], Iterable[Rows]]) -> Index:
+    """Make room for `rows` vectors. A large index learns its lists from a sample of `blocks()`."""
+    lists = list_count(rows, dim)
+    sample = None
+    if lists:
+        random = np.random.default_rng(0)
+        share = lists * TRAINING_ROWS_PER_LIST / rows
+        sample = np.vstack([block[random.random(len(block)) < share] for block in blocks()])
+    index = object_apart_from_torch(Index)
+    index.create(dim, lists, sample)
+    return index
 
-    _faiss: _Faiss = field(default_factory=lambda: object_apart_from_torch(_Faiss))
 
-    @classmethod
-    def empty(cls, rows: int, dim: int, blocks: Callable[[], Iterable[Rows]]) -> Self:
-        """Make room for `rows` vectors, which `blocks()` yields in parts.
+def save_index(index: Index, path: Path, fields: Mapping[str, Any]) -> None:
+    with files.atomic(path, tidy=True) as partial:
+        index.write(partial.absolute(), {"format": FORMAT, "version": VERSION, **fields})
 
-        A large index learns its lists from a sample of them. None is added yet.
-        """
-        index = cls()
-        lists = list_count(rows, dim)
-        sample = None
-        if lists:
-            random = np.random.default_rng(0)
-            share = lists * TRAINING_ROWS_PER_LIST / rows
-            chosen = [block[random.random(len(block)) < share] for block in blocks()]
-            sample = _padded(np.vstack(chosen))
-        index._faiss.create(dim + _padding(dim), lists, sample)
-        return index
 
-    @property
-    def lists(self) -> int:
-        return self._faiss.lists()
-
-    def add(self, rows: Rows) -> None:
-        self._faiss.add(_padded(rows))
-
-    def search(self, query: Rows, count: int) -> tuple[Rows, NDArray[np.int64]]:
-        """Up to `count` inner products with a (dim,) query, best first, and their rows' numbers."""
-        scores, rows = self._faiss.search(_padded(query[None]), count)
-        is_found = rows >= 0  # FAISS gives -1 where the scanned lists had too few rows.
-        return scores[is_found], rows[is_found]
-
-    def save(self, path: Path, fields: Mapping[str, Any]) -> None:
-        """Write a line of JSON that says what the rows are, then FAISS's own bytes."""
-        record = {"format": FORMAT, "version": VERSION, **fields}
-        with files.atomic(path, tidy=True) as partial:
-            partial.write_bytes(json.dumps(record).encode() + b"\n")
-            self._faiss.append_to(partial.absolute())
-
-    @classmethod
-    def load(cls, path: Path) -> tuple[Self, dict[str, Any]] | None:
-        """What `save` wrote, or None if the file is missing or damaged."""
-        if not path.is_file():
-            return None
-        index = cls()
-        try:
-            return index, index._faiss.read(path.absolute())
-        except (OSError, ValueError, TypeError, RuntimeError, MemoryError):
-            return None
+def load_index(path: Path) -> tuple[Index, dict[str, Any]] | None:
+    """The index and the fields that were saved, or None if the file is missing or damaged."""
+    if not path.is_file():
+        return None
+    index = object_apart_from_torch(Index)
+    try:
+        return index, index.read(path.absolute())
+    except (OSError, ValueError, TypeError, RuntimeError, MemoryError):
+        return None
 
 
 def _padding(dim: int) -> int:

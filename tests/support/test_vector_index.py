@@ -3,7 +3,7 @@ import pytest
 
 from scenecol.errors import FormatError, OutputError
 from scenecol.support import vector_index as module
-from scenecol.support.vector_index import Index, list_count
+from scenecol.support.vector_index import empty_index, list_count, load_index, save_index
 from tests.libraries import full_disk
 
 
@@ -16,7 +16,7 @@ def clustered(rows, dim=30):
 
 
 def index_of(points):
-    index = Index.empty(*points.shape, lambda: np.array_split(points, 7))
+    index = empty_index(*points.shape, lambda: np.array_split(points, 7))
     index.add(points)
     return index
 
@@ -32,8 +32,8 @@ def test_a_large_index_reads_a_part_and_finds_the_same(monkeypatch, tmp_path):
     monkeypatch.setattr(module, "MAX_EXACT_VALUES", 0)
     monkeypatch.setattr(module, "SCANNED_VALUES", 0)
     queries, points = np.split(clustered(20_000), [50])
-    index_of(points).save(tmp_path / "index", {"note": "kept"})
-    index, record = Index.load(tmp_path / "index")
+    save_index(index_of(points), tmp_path / "index", {"note": "kept"})
+    index, record = load_index(tmp_path / "index")
     assert record["note"] == "kept"
     assert len(index.search(queries[0], len(points))[1]) < len(points) / 2
     found = [np.isin(index.search(q, 10)[1], np.argsort(-points @ q)[:10]) for q in queries]
@@ -46,19 +46,19 @@ def test_lists_grow_with_the_root_of_the_rows():
 
 def test_a_damaged_file_is_none_and_a_newer_one_is_refused(tmp_path):
     path = tmp_path / "index"
-    assert Index.load(path) is None
-    index_of(clustered(50)).save(path, {})
+    assert load_index(path) is None
+    save_index(index_of(clustered(50)), path, {})
     whole = path.read_bytes()
     for damaged in (b"", whole[:10], whole[:60], whole[:-1], bytes(len(whole)), b"7\n"):
         path.write_bytes(damaged)
-        assert Index.load(path) is None
+        assert load_index(path) is None
     path.write_bytes(whole.replace(b'"version": 1', b'"version": 2'))
     with pytest.raises(FormatError, match="Upgrade"):
-        Index.load(path)
+        load_index(path)
 
 
 def test_a_full_disk_leaves_nothing(tmp_path):
     index = index_of(clustered(5000))
     with full_disk(1000), pytest.raises(OutputError, match="free space"):
-        index.save(tmp_path / "index", {})
+        save_index(index, tmp_path / "index", {})
     assert not list(tmp_path.iterdir())

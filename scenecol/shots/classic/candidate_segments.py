@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
@@ -9,6 +10,7 @@ from scipy.ndimage import uniform_filter1d
 from scenecol.shots.classic.distances import Pixel
 from scenecol.shots.classic.review import Classic
 from scenecol.shots.classic.samples import BLOCK, Samples, Span
+from scenecol.shots.classic.thresholds import peaks
 from scenecol.shots.thumbnails import flattened, halved, luma
 from scenecol.support.arrays import true_runs
 
@@ -103,10 +105,15 @@ def bisect(samples: Samples, segments: np.ndarray) -> tuple[np.ndarray, np.ndarr
     return halves[is_halved], segments[~is_halved]
 
 
-def between_cuts(candidate: Span, cuts: list[Span]) -> list[Span]:
-    """The stretches that its cuts leave of a candidate, if long enough for a gradual transition."""
-    start, end = candidate
-    firsts = [start, *(after for _, after in cuts)]
-    lasts = [*(before for before, _ in cuts), end]
-    stretches = zip(firsts, lasts, strict=True)
-    return [(first, last) for first, last in stretches if last - first > MARGIN_GAPS]
+def split_at_cuts(
+    samples: Samples, start: int, steps: np.ndarray, floor: float, ratio: float
+) -> tuple[list[Span], list[Span]]:
+    """Find the `peaks` among the steps of the candidate that begins at sample `start`.
+
+    Returns:
+        Those cuts, and the stretches between them that are long enough for a gradual transition.
+    """
+    cuts = [(start + first, start + last) for first, last in peaks(steps, samples, floor, ratio)]
+    ends = [start, *chain(*cuts), start + len(steps)]
+    stretches = zip(ends[::2], ends[1::2], strict=True)
+    return cuts, [(first, last) for first, last in stretches if last - first > MARGIN_GAPS]

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from scenecol.shots.thumbnails import count_codes
+
 # ITU-R BT.601. The columns give Y, U and V.
 RGB_TO_YUV = np.array(
     [[0.299, -0.169, 0.5], [0.587, -0.331, -0.419], [0.114, 0.5, -0.081]], np.float32
@@ -21,10 +23,8 @@ def histograms(codes: np.ndarray, bins: int, grid: int = 1) -> np.ndarray:
     grid_row = np.arange(height) * grid // height
     grid_column = np.arange(width) * grid // width
     cell = grid_row[:, None] * grid + grid_column
-    # Each cell of each picture has bins of its own, so that one count serves them all.
-    first_bin = bins * (cell + cells * np.arange(count)[:, None, None])
-    counts = np.bincount((first_bin + codes).ravel(), minlength=count * cells * bins)
-    return counts.astype(np.float32).reshape(count, cells, bins) * (cells / (height * width))
+    counts = count_codes(cell * bins + codes, cells * bins)
+    return counts.reshape(count, cells, bins) * (cells / (height * width))
 
 
 def yuv_histograms(pictures: np.ndarray) -> np.ndarray:

@@ -14,14 +14,7 @@ from scenecol.shots.classic.samples import HEIGHT, WIDTH, Samples, Span
 from scenecol.shots.cuts import locate_cuts
 from scenecol.shots.detector import Detection
 from scenecol.shots.fades import is_blank, join_fades
-from scenecol.shots.thumbnails import (
-    flattened,
-    halved,
-    luma,
-    mean_change,
-    overshoot,
-    standardised,
-)
+from scenecol.shots.thumbnails import flattened, halved, luma, mean_change, overshoot, standardised
 from scenecol.timeline.values import Transition, TransitionKind
 
 MAX_GRADUAL_SECONDS = 4.0
@@ -84,12 +77,7 @@ def to_transitions(samples: Samples, spans: list[Span]) -> list[Transition]:
             gradual.append(Transition(verdict.kind, before + 1, after))
     found = join_fades(samples.reel, samples.frames, locate_cuts(samples.reel, cuts) + gradual)
     # A fade of one step that was joined to nothing mixes no frames, so it is a cut.
-    return [
-        transition
-        if transition.start_frame < transition.end_frame
-        else Transition.cut(transition.end_frame)
-        for transition in found
-    ]
+    return [t if t.start_frame < t.end_frame else Transition.cut(t.end_frame) for t in found]
 
 
 def review(samples: Samples, before: int, after: int) -> Verdict | None:

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from scenecol.shots.classic.candidate_segments import SegmentSearch, between_cuts
+from scenecol.shots.classic.candidate_segments import SegmentSearch, split_at_cuts
 from scenecol.shots.classic.histograms import histograms
 from scenecol.shots.classic.samples import HEIGHT, WIDTH, Samples, Span
-from scenecol.shots.classic.thresholds import peaks
 from scenecol.shots.thumbnails import flattened
 from scenecol.support.arrays import unit_length
 
@@ -38,18 +37,17 @@ class Svd(SegmentSearch):
         for start, end in candidates:
             vectors = reduced_histograms(samples, start, end)
             turns = np.linalg.norm(np.diff(vectors, axis=0), axis=1)
-            cuts = peaks(turns, samples, self.cut_floor, self.cut_ratio)
-            stretches = between_cuts((0, end - start), cuts)
-            mixes = [
-                (first, last) for first, last in stretches if self.is_mix(vectors[first : last + 1])
-            ]
-            spans += [(start + first, start + last) for first, last in cuts + mixes]
+            cuts, stretches = split_at_cuts(samples, start, turns, self.cut_floor, self.cut_ratio)
+            spans += cuts
+            for first, last in stretches:
+                if self.is_mix(vectors[first - start : last - start + 1]):
+                    spans.append((first, last))
         return spans
 
     def is_mix(self, vectors: np.ndarray) -> bool:
         """Whether (samples, RANK) vectors lead steadily from the first to a distant last.
 
-        This is the paper's inverted triangle: each is nearer to the last than the one before.
+        This is the pattern that the paper calls an inverted triangle.
         """
         direction = vectors[-1] - vectors[0]
         steps_ahead = np.diff(vectors @ direction)
@@ -72,10 +70,7 @@ def reduced_histograms(samples: Samples, first: int, last: int) -> np.ndarray:
 def _hsv_codes(pictures: np.ndarray) -> np.ndarray:
     """(pictures, HEIGHT, WIDTH): the number of each pixel's bin among HSV_BINS."""
     stacked = Image.fromarray(pictures.reshape(-1, WIDTH, 3))  # Pillow converts one picture.
-    channels = np.moveaxis(np.asarray(stacked.convert("HSV")), -1, 0)
-    hue, saturation, value = (
-        channel.astype(np.intp) * bins >> 8
-        for channel, bins in zip(channels, HSV_BINS, strict=True)
-    )
+    hsv = np.asarray(stacked.convert("HSV"))
+    hue, saturation, value = (hsv[..., i].astype(np.intp) * HSV_BINS[i] >> 8 for i in range(3))
     hue *= saturation > 0  # Grey has no hue.
     return np.ravel_multi_index((hue, saturation, value), HSV_BINS).reshape(-1, HEIGHT, WIDTH)

@@ -9,9 +9,8 @@ import numpy as np
 from scenecol import progress
 from scenecol.models.devices import map_batches
 from scenecol.models.tagger import BATCH, Tagger
-from scenecol.shots.classic.candidate_segments import Luma, SegmentSearch, between_cuts
+from scenecol.shots.classic.candidate_segments import Luma, SegmentSearch, split_at_cuts
 from scenecol.shots.classic.samples import Samples, Span
-from scenecol.shots.classic.thresholds import peaks
 
 TAG_COUNT = 5
 PICTURE_SIZE = (224, 128)
@@ -38,21 +37,16 @@ class Tags(SegmentSearch):
         gaps = np.fromiter(chain.from_iterable(range(*span) for span in candidates), int)
         steps = np.zeros(len(samples) - 1)
         steps[gaps] = samples.distances(Luma(), gaps, gaps + 1)
+        floor, ratio = self.cut_floor, self.cut_ratio
         cuts, stretches = [], []
         for start, end in candidates:
-            found = peaks(steps[start:end], samples, self.cut_floor, self.cut_ratio)
-            found = [(start + first, start + last) for first, last in found]
+            found, rest = split_at_cuts(samples, start, steps[start:end], floor, ratio)
             cuts += found
-            stretches += between_cuts((start, end), found)
+            stretches += rest
         mixes = samples.spans_apart(Luma(), stretches, self.apart)
         tags = tags_at(samples, sorted(set(chain(*cuts, *mixes))))
-
-        def shared_tags(span: Span) -> int:
-            before, after = span
-            return len(tags[before] & tags[after])
-
-        cuts = [span for span in cuts if shared_tags(span) <= self.cut_shared]
-        mixes = [span for span in mixes if shared_tags(span) <= self.gradual_shared]
+        cuts = [(a, b) for a, b in cuts if len(tags[a] & tags[b]) <= self.cut_shared]
+        mixes = [(a, b) for a, b in mixes if len(tags[a] & tags[b]) <= self.gradual_shared]
         return cuts + mixes
 
 

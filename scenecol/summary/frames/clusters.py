@@ -6,7 +6,6 @@ from threadpoolctl import ThreadpoolController
 from scenecol.support.processes import apart_from_torch
 
 COMPONENTS = 32
-RESTARTS = 4
 
 
 @apart_from_torch
@@ -22,7 +21,7 @@ def cluster(features: np.ndarray, weights: np.ndarray, count: int) -> tuple[np.n
     points = PCA(min(COMPONENTS, len(features)), svd_solver="full").fit_transform(features)
     # On a few hundred points, more threads would only spin.
     with ThreadpoolController().select(user_api="openmp").limit(limits=1):
-        means = KMeans(count, n_init=RESTARTS, random_state=0).fit(points, sample_weight=weights)
+        means = KMeans(count, n_init=4, random_state=0).fit(points, sample_weight=weights)
     is_member = means.labels_[:, None] == np.unique(means.labels_)  # (rows, clusters)
     to_own_centre = means.transform(points).min(axis=1, keepdims=True)
     central_rows = np.where(is_member, to_own_centre, np.inf).argmin(axis=0)

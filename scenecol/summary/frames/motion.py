@@ -24,6 +24,8 @@ MIX_LIMIT_SECONDS = (1, 3)
 
 
 class Motion:
+    """Keeps the times of a reel's thumbnails, for the many frames that are asked about."""
+
     def __init__(self, reel: Reel) -> None:
         self._reel = reel
         self._frames = reel.frames

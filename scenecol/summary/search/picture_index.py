@@ -13,7 +13,14 @@ from scenecol.library.film import StoredFilm
 from scenecol.library.revisions import Part
 from scenecol.summary.search.matches import Match, ShotNumbers
 from scenecol.summary.search.vectors import ShotVectors
-from scenecol.support.vector_index import Index, Rows, list_count
+from scenecol.support.vector_index import (
+    Index,
+    Rows,
+    empty_index,
+    list_count,
+    load_index,
+    save_index,
+)
 
 INDEX = "search.index"
 # A film's rows are out of date once one of these parts of it changes.
@@ -31,7 +38,8 @@ class PictureIndex:
     def __init__(self, folder: Path, films: Sequence[StoredFilm], vectors: ShotVectors) -> None:
         self.vectors = vectors
         self._path = folder / INDEX
-        readable = {film.id: film for film in films if vectors.can_read(film)}
+        self._hashes = list(vectors.hashes.values())
+        readable = {film.id: film for film in films if film.sources & vectors.sources}
         if not readable:
             raise ModelError(f"{folder}: holds nothing that the model reads. Use another model.")
         if left_out := len(films) - len(readable):
@@ -43,14 +51,17 @@ class PictureIndex:
             self._index, indexed = stored
         else:
             sample = partial(self._rows, list(readable.values()), "Sampling shots")
-            self._index, indexed = Index.empty(row_count, vectors.dim, sample), {}
+            self._index, indexed = empty_index(row_count, vectors.dim, sample), {}
 
         self.added = [film for film in readable.values() if film.id not in indexed]
         if self.added:
             for rows in self._rows(self.added, "Indexing shots"):
                 self._index.add(rows)
             indexed |= revisions  # The new films come last, as their rows do.
-            self._save(indexed)
+            try:
+                save_index(self._index, self._path, {"encoders": self._hashes, "films": indexed})
+            except OutputError as error:
+                log.warning(f"The index will be built again next time. {error}")
         self._numbers = ShotNumbers([readable[film_id] for film_id in indexed])
 
     def nearest(self, query: Rows, count: int) -> list[Match]:
@@ -70,24 +81,17 @@ class PictureIndex:
         self, revisions: dict[str, str], row_count: int
     ) -> tuple[Index, dict[str, str]] | None:
         """The stored index and its films' revisions by id, or None if it must be built again."""
-        stored = Index.load(self._path)
+        stored = load_index(self._path)
         if stored is None:
             return None
         index, record = stored
         indexed = record.get("films", {})
         is_current = (
-            index.lists == list_count(row_count, self.vectors.dim)
-            and record.get("encoders") == list(self.vectors.hashes.values())
+            index.lists() == list_count(row_count, self.vectors.dim)
+            and record.get("encoders") == self._hashes
             and indexed.items() <= revisions.items()
         )
         return (index, indexed) if is_current else None
-
-    def _save(self, indexed: dict[str, str]) -> None:
-        record = {"encoders": list(self.vectors.hashes.values()), "films": indexed}
-        try:
-            self._index.save(self._path, record)
-        except OutputError as error:
-            log.warning(f"The index will be built again next time. {error}")
 
     def _rows(self, films: Sequence[StoredFilm], title: str) -> Iterator[Rows]:
         """Each film's (shots * rows_per_shot, dim) vectors."""

@@ -24,6 +24,7 @@ class ShotVectors:
 
     Attributes:
         hashes: each encoder's hash, in the order of the encoders' values in a vector.
+        sources: what the encoders read.
         rows_per_shot: KEYFRAMES_PER_SHOT, or 1 if no encoder reads pictures.
     """
 
@@ -43,9 +44,6 @@ class ShotVectors:
         self.dim = sum(self._dims.values())
         self.sources = {encoder.source for encoder in self._dims}
         self.rows_per_shot = KEYFRAMES_PER_SHOT if KEYFRAMES in self.sources else 1
-
-    def can_read(self, film: StoredFilm) -> bool:
-        return bool(self.sources & film.sources)
 
     def of_picture(self, jpeg: bytes) -> Rows:
         """(dim,) for a picture."""

@@ -5,7 +5,7 @@ import pytest
 
 from scenecol.media.film import Film
 from scenecol.media.reel import Reel
-from scenecol.shots.classic.candidate_segments import SegmentSearch, between_cuts, bisect
+from scenecol.shots.classic.candidate_segments import SegmentSearch, bisect, split_at_cuts
 from scenecol.shots.classic.samples import Samples
 from scenecol.shots.classic.svd import RANK, Svd, reduced_histograms
 from scenecol.shots.classic.tags import TAG_COUNT, Tags, tags_at
@@ -42,8 +42,12 @@ def test_the_threshold_follows_the_film(distances, expected):
     assert np.flatnonzero(Candidates().stand_out(np.array(distances))).tolist() == expected
 
 
-def test_cuts_part_a_candidate():
-    assert between_cuts((0, 40), [(2, 3), (20, 21)]) == [(3, 20), (21, 40)]
+def test_cuts_part_a_candidate(samples):
+    steps = np.zeros(40)
+    steps[[2, 20]] = 1
+    cuts, stretches = split_at_cuts(samples, 100, steps, floor=0.5, ratio=1)
+    assert cuts == [(102, 103), (120, 121)]
+    assert stretches == [(103, 120), (121, 140)]
 
 
 def test_reduced_histograms_are_alike_only_within_a_shot(samples):
