@@ -79,7 +79,7 @@ def load(
 
 
 def _chapters_of_film(path: Path) -> list[Entry] | None:
-    """None means that the file is no film."""
+    """The chapters that are embedded in a film, or None if the file is no film."""
     head = b""
     if path.is_file():  # a pipe can be read only once
         with suppress(OSError), path.open("rb") as file:

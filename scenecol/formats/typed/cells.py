@@ -3,26 +3,21 @@
 import csv
 import math
 import re
-from itertools import islice
+from itertools import compress, islice, zip_longest
 from typing import NamedTuple
 
 from scenecol.errors import FormatError
 from scenecol.formats.entries import MAX_ENTRIES, bad_line, over_limit, rough_value
-from scenecol.formats.typed.headings import (
-    HEADING_WITHIN_LINES,
-    Heading,
-    fold,
-    names_a_title,
-    read_heading,
-)
+from scenecol.formats.typed.headings import Heading, fold, names_a_title, read_heading
 from scenecol.formats.typed.lines import Line
 from scenecol.formats.typed.prose import refuse_stray_time
 from scenecol.formats.typed.punctuation import has_text
 
 DELIMITERS = "\t;,|"
+HEADER_WITHIN_LINES = 50
 MAX_HEADER_CHARACTERS = 10_000
 MAX_CELLS = 5_000_000
-MAX_ROWS = MAX_ENTRIES + HEADING_WITHIN_LINES  # Some rows may turn out to be prose.
+MAX_ROWS = MAX_ENTRIES + HEADER_WITHIN_LINES  # Some rows may turn out to be prose.
 # A column is believed to hold times when one of this many rows has a time in it.
 TRIAL_ROWS = 4
 
@@ -58,12 +53,6 @@ class _Record(NamedTuple):
     line_number: int
     cells: list[str]
 
-    def cell(self, index: int) -> str:
-        return self.cells[index] if index < len(self.cells) else ""
-
-    def has_time(self, indexes: list[int]) -> bool:
-        return any(is_time(self.cells[index]) for index in indexes if index < len(self.cells))
-
 
 def is_time(cell: str) -> bool:
     return not math.isnan(rough_value(cell))
@@ -71,18 +60,18 @@ def is_time(cell: str) -> bool:
 
 def find_header(text: str) -> Header | None:
     """The first line that names a column of times, and has times under that name."""
-    count = 2 * HEADING_WITHIN_LINES
+    count = 2 * HEADER_WITHIN_LINES
     lines = [line[:MAX_HEADER_CHARACTERS] for line in text.split("\n", count)[:count]]
-    for number, line in enumerate(lines[:HEADING_WITHIN_LINES], 1):
+    for number, line in enumerate(lines[:HEADER_WITHIN_LINES], 1):
         delimiter = max(DELIMITERS, key=line.count)
         names = _split_line(line, delimiter)
         if len(names) < 2 or any(map(_OPENS_WITH_A_NUMBER.match, names)):
             continue
         if ", " in line and any(map(_is_phrase, names)):  # First, thanks for watching
             continue
-        indexes = _time_indexes(names)
-        below = islice(filter(has_text, lines[number:]), TRIAL_ROWS if indexes else 0)
-        if any(_Record(0, _split_line(row, delimiter)).has_time(indexes) for row in below):
+        headings = [read_heading(name) for name in names]
+        below = islice(filter(has_text, lines[number:]), TRIAL_ROWS)
+        if any(headings) and any(_has_time(_split_line(row, delimiter), headings) for row in below):
             return Header(number, delimiter, names)
     return None
 
@@ -101,13 +90,14 @@ def split_table(lines: list[str], header: Header) -> Table:
                 number,
                 f"has more cells than the header. Quote any that holds {header.delimiter!r}.",
             )
+        cells += [""] * (len(names) - len(cells))
     if "record in" in names and "v" in names:  # Resolve's edit index lists the sound tracks too.
         track = names.index("v")
-        records = [record for record in records if not _SOUND_TRACK.fullmatch(record.cell(track))]
+        records = [record for record in records if not _SOUND_TRACK.fullmatch(record.cells[track])]
 
     table = Table([record.line_number for record in records], times=[], others=[])
     for index, name in enumerate(names):
-        cells = [record.cell(index) for record in records]
+        cells = [record.cells[index] for record in records]
         if heading := read_heading(name):
             table.times.append(Column(name, cells, heading))
         else:
@@ -119,8 +109,8 @@ def _is_phrase(name: str) -> bool:
     return " " in name and not read_heading(name) and not names_a_title(name)
 
 
-def _time_indexes(names: list[str]) -> list[int]:
-    return [index for index, name in enumerate(names) if read_heading(name)]
+def _has_time(cells: list[str], headings: list[Heading | None]) -> bool:
+    return any(map(is_time, compress(cells, headings)))
 
 
 def _split_line(line: str, delimiter: str) -> list[str]:
@@ -183,7 +173,8 @@ def _join_units(names: list[str], record: _Record) -> list[str] | None:
     """If the record is a row of units, such as `min,min,`, add them to the names."""
     if any(map(str.isdecimal, "".join(record.cells))):
         return None
-    pairs = [(name, record.cell(index).strip("()[]")) for index, name in enumerate(names)]
+    units = [cell.strip("()[]") for cell in record.cells[: len(names)]]
+    pairs = list(zip_longest(names, units, fillvalue=""))
     if not any(read_heading(name) and read_heading(unit) for name, unit in pairs):
         return None
     return [f"{name} ({unit})" if name and unit else name or unit for name, unit in pairs]
@@ -191,8 +182,8 @@ def _join_units(names: list[str], record: _Record) -> list[str] | None:
 
 def _drop_closing_prose(records: list[_Record], names: list[str], delimiter: str) -> None:
     """Remove last rows such as `Thanks for watching`, which cannot be entries."""
-    indexes = _time_indexes(names)
-    while records and not records[-1].has_time(indexes):
+    headings = [read_heading(name) for name in names]
+    while records and not _has_time(records[-1].cells, headings):
         number, cells = records[-1]
         stands_apart = len(records) > 1 and number > records[-2].line_number + 1
         is_padded_phrase = " " in cells[0] and not any(cells[1:])

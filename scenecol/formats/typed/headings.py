@@ -9,12 +9,12 @@ from scenecol.formats.typed.punctuation import has_text
 from scenecol.formats.typed.rows import Row
 from scenecol.formats.typed.times import Notation
 
-# `time` is most likely a start, but the heading does not say so.
+# From the best source of starts to the worst. `time` is likely a start, but does not say so.
 Role = Literal["start", "time", "end", "length"]
 
 HEADING_WITHIN_LINES = 50
 MAX_NAME_CHARACTERS = 60
-MAX_SPACED_HEADER_CHARACTERS = 200
+MAX_LINE_CHARACTERS = 200
 MAX_JOINED_WORDS = 3
 SPLIT_TIME = "spreads a time over several columns. Join them, as in 1:30."
 
@@ -130,7 +130,7 @@ def _split_word(letters: str, max_words: int) -> list[str]:
 def stated_unit(text: str) -> str:
     """Find the unit in `frames`, `Our scenes (minutes)` or `All times are in minutes.`"""
     heading = read_heading(text)
-    if not heading and (closing := _CLOSING_UNIT.search(text[-MAX_NAME_CHARACTERS:])):
+    if not heading and (closing := _CLOSING_UNIT.search(text[-MAX_LINE_CHARACTERS:])):
         heading = read_heading(closing[1])
     if not heading or heading.leaves_unit_open or heading.unit == "other":
         return ""
@@ -177,7 +177,7 @@ def _nearest_heading(line: Line, first: Row) -> Heading:
 def _first_of_spaced_names(line: Line) -> Heading | None:
     """Read a header whose names are parted by spaces, such as `Title  Start (min)  End`."""
     headings = []
-    for name in _SPACED_NAME.findall(line.text[:MAX_SPACED_HEADER_CHARACTERS]):
+    for name in _SPACED_NAME.findall(line.text[:MAX_LINE_CHARACTERS]):
         if heading := read_heading(name):
             headings.append(heading)
         elif not names_a_title(name) and name.lower().rstrip(".") not in _ROW_NUMBER_NAMES:

@@ -1,7 +1,7 @@
 """Decide how a typed list is laid out, and which of its lines are entries.
 
 The list as a whole decides how its times are written, and on which side of the titles they stand.
-So a number or a time inside a title never wins.
+So a number or a time inside a title is not taken for a start.
 """
 
 import re
@@ -13,7 +13,7 @@ from scenecol.formats.typed.lines import Line
 from scenecol.formats.typed.prose import Position
 from scenecol.formats.typed.punctuation import has_text
 from scenecol.formats.typed.rows import Layout, Row
-from scenecol.formats.typed.times import Notation, Time, holds_clock_time
+from scenecol.formats.typed.times import Notation, holds_clock_time
 
 # With one entry there is no spacing to go by, so only two empty lines end its paragraph.
 LONE_ENTRY_SPACING = 2
@@ -43,6 +43,7 @@ def find_rows(lines: list[Line]) -> list[Row]:
         else:
             prose.refuse_unless_prose(line, position, layout)
     rows = [found[number] for number in sorted(found)]
+    # A sentence may end with a time or open with a number, but it hardly opens with a clock time.
     if len(rows) > 1 and layout != Layout(Notation.CLOCK, time_first=True):
         prose.refuse_remark(rows, paragraphs)
         prose.refuse_remark(rows[::-1], paragraphs)
@@ -53,8 +54,9 @@ def _choose_layout(lines: list[Line]) -> tuple[Layout, list[Row]]:
     """The layout that most lines follow, and those lines."""
     prevailing = (each for each in (Notation.CLOCK, Notation.UNITS) if _prevails(each, lines))
     notation = next(prevailing, Notation.NUMBER)
-    opening = Layout(notation, time_first=True).rows(lines)
-    closing = Layout(notation, time_first=False).rows(lines)
+    rows = [row for line in lines for row in _readings(line, notation)]
+    opening = [row for row in rows if row.time_first]
+    closing = [row for row in rows if not row.time_first]
     if _times_come_first(opening, closing, notation):
         return Layout(notation, time_first=True), opening
     return Layout(notation, time_first=False), _without_totals(closing)
@@ -64,32 +66,25 @@ def _prevails(notation: Notation, lines: list[Line]) -> bool:
     """Whether a notation marks 0, or stands at the edge of more lines than the lower ones do."""
     using = set()
     for line in lines:
-        own = [time for time in _edge_times(line, notation) if time.notation == notation]
+        at_edges = [time for row in _readings(line, notation) for time in row.times]
+        own = [time for time in at_edges if time.notation == notation]
         if own and own[0].value == 0:
             return True
         if own:
             using.add(line.number)
     if not using:
         return False
-    rivals = set()
-    for line in lines:
-        if any(time.notation < notation for time in _outermost_times(line)):
-            rivals.add(line.number)
+    with_numbers = (row for line in lines for row in _readings(line, Notation.NUMBER))
+    rivals = {row.line.number for row in with_numbers if row.outermost(1).start.notation < notation}
     if len(using) == len(rivals):  # Clock times win a tie, and units only as in `1 5m Opening`.
         return notation == Notation.CLOCK or using == rivals
     return len(using) > len(rivals)
 
 
-def _edge_times(line: Line, notation: Notation) -> list[Time]:
-    opening = Layout(notation, time_first=True).row(line)
-    closing = Layout(notation, time_first=False).row(line)
-    return (opening.times if opening else []) + (closing.times if closing else [])
-
-
-def _outermost_times(line: Line) -> list[Time]:
-    opening = Layout(Notation.NUMBER, time_first=True).row(line)
-    closing = Layout(Notation.NUMBER, time_first=False).row(line)
-    return (opening.times[:1] if opening else []) + (closing.times[-1:] if closing else [])
+def _readings(line: Line, notation: Notation) -> list[Row]:
+    """The line as an entry that opens with its time, and as one that closes with it."""
+    rows = (Layout(notation, time_first).row(line) for time_first in (True, False))
+    return [row for row in rows if row]
 
 
 def _times_come_first(opening: list[Row], closing: list[Row], notation: Notation) -> bool:
@@ -97,7 +92,6 @@ def _times_come_first(opening: list[Row], closing: list[Row], notation: Notation
     if not closing:
         return True
     # Any sentence may end with a number, as `See part 2` does. It takes a mark to make it a time.
-    marked = [row for row in closing if notation > Notation.NUMBER or row.separator]
     if not opening:
         starts_at_zero = any(time.value == 0 for time in closing[0].times)
         is_all_marked = all(row.separator or not row.times[-1].text.isdecimal() for row in closing)
@@ -105,10 +99,12 @@ def _times_come_first(opening: list[Row], closing: list[Row], notation: Notation
     opened = {row.line.number for row in opening}
     closed = {row.line.number for row in closing}
     for_first = sum(row.line.number not in closed or not row.has_words for row in opening)
+    marked = [row for row in closing if notation > Notation.NUMBER or row.separator]
     for_last = sum(row.line.number not in opened for row in marked)
     if for_first != for_last:
         return for_first > for_last
 
+    # The votes are tied, so the first of these signs decides.
     if not any(has_text(row.after) for row in opening):  # 1917 0:00
         return not for_last and not any(has_text(row.before) for row in opening)
     if are_row_numbers([row.start.text for row in opening]):  # 1;Opening;0
@@ -126,8 +122,8 @@ def _without_totals(rows: list[Row]) -> list[Row]:
     """Leave out `Running time: 1:10:00` at the top or the bottom, unless every row is like it."""
     if len(rows) > 1 and all(row.is_total for row in rows):
         return rows
-    ends = (rows[0], rows[-1])
-    totals = [row for row in ends if row.is_total and ":" in row.separator and row.start.value]
+    outer = (rows[0], rows[-1])
+    totals = [row for row in outer if row.is_total and ":" in row.separator and row.start.value]
     return [row for row in rows if row not in totals]
 
 
@@ -158,7 +154,7 @@ def _irregular_row(line: Line, position: Position, layout: Layout) -> Row | None
         return turned if turned.start.value == 0 or _is_set_off(turned, position) else None
     lower = Layout(Notation.NUMBER, time_first=True).row(line)
     if lower and layout.time_first and not holds_clock_time(line.text):
-        lower = lower._replace(times=lower.times[:1])
+        lower = lower.outermost(1)
         return lower if _is_surely_a_time(lower) else None
     return None
 

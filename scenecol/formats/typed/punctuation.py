@@ -11,7 +11,7 @@ _TILDES = "~\N{FULLWIDTH TILDE}\N{WAVE DASH}"
 # 0:00 - 1:00, 0:00 --> 1:00, 0:00 to 1:00
 RANGE_MARK = re.compile(rf" *(?:--?>?|[→{_TILDES}{DASHES}]|\.\.|to|bis|until) *", re.IGNORECASE)
 
-_CIRCLED = r"\u2139\u2460-\u24ff\u2776-\u2793"  # ⓘ, ① and ❶, which Unicode counts as text
+_CIRCLED = r"\u2139\u2460-\u24ff\u2776-\u2793"  # signs such as ①, which Unicode counts as text
 _SYMBOL = rf"(?:[^\w©℗]|[_{_CIRCLED}])"  # A copyright sign is no bullet, since a year follows it.
 _SECTION = r"(?:\.\d{1,3})*"  # the .2 of 1.2
 _ORDINAL = rf"(?:\d{{1,4}}{_SECTION}|[a-zA-Z]|[ivxlIVXL]{{2,7}})(?=[.)\]])"  # 1. or a) or [iv]

@@ -64,7 +64,7 @@ def _as_columns(rows: list[Row], count: int) -> list[Row]:
     """Every row has `count` times. After a title, the first of them may still belong to it."""
     if rows[0].time_first and rows[0].start.notation == Notation.NUMBER:
         count = 2  # 0 60 12 Angry Men
-    rows = [_outermost(row, count) for row in rows]
+    rows = [row.outermost(count) for row in rows]
     first = rows[0]
     follows_a_title = not first.time_first and has_text(first.before)
     if not follows_a_title or first.joint in CELL_MARKS:  # Opening,0:00,1:00
@@ -82,33 +82,25 @@ def _as_columns(rows: list[Row], count: int) -> list[Row]:
 def _with_some_ends(rows: list[Row]) -> list[Row]:
     """Some rows have one time. In the others, the inner time is part of a range or of the title."""
     singles = [row for row in rows if len(row.times) == 1]
-    if len(singles) == len(rows):
-        return rows
     separators = {row.separator for row in singles}
     are_most_pairs = len(singles) < len(rows) / 2
     kept = []
     for row, following in zip_longest(rows, rows[1:]):
-        single = _outermost(row, 1)
-        pair = _outermost(row, 2)
+        pair = row.outermost(2)
+        single = row.outermost(1)
         if len(row.times) == 1 or not _runs_forwards(pair):  # 5:00 3:10 to Yuma
             kept.append(single)
             continue
         has_own_mark = _has_range_mark(pair) and pair.joint.strip() not in separators
         are_alike = pair.start.notation == pair.times[1].notation
         are_columns = are_most_pairs and are_alike and (row.time_first or pair.joint in CELL_MARKS)
-        if has_own_mark or are_columns or (following and _meets(pair, following)):
+        if has_own_mark or are_columns or (following and _meets(pair, following)):  # 1:00 - 1:30
             kept.append(pair)
-        elif row.time_first or single.separator in separators:  # Verse 3:16 5:00
+        elif row.time_first or single.separator in separators:  # 1:00 3:10 to Yuma
             kept.append(single)
         else:
             raise _two_times(row)  # `Harbour 1:00 (4:00)` under `Opening 0:00`
     return kept
-
-
-def _outermost(row: Row, count: int) -> Row:
-    """Keep this many times at the line's edge, and leave the others to the title."""
-    times = row.times[:count] if row.time_first else row.times[-count:]
-    return Row(row.line, times, row.time_first)
 
 
 def _has_range_mark(row: Row) -> bool:

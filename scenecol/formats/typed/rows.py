@@ -67,6 +67,11 @@ class Row(NamedTuple):
         outward = self.after if self.time_first else self.before[::-1]
         return _WORD_CHARACTER.split(outward, maxsplit=1)[0].replace(" ", "")
 
+    def outermost(self, count: int) -> "Row":
+        """Keep this many times at the line's edge, and leave the others to the title."""
+        times = self.times[:count] if self.time_first else self.times[-count:]
+        return Row(self.line, times, self.time_first)
+
 
 class Layout(NamedTuple):
     """How a list writes its times, and on which side of the titles."""
@@ -82,9 +87,6 @@ class Layout(NamedTuple):
         find_run = _opening_run if self.time_first else _closing_run
         run = find_run(line, times, self.notation)
         return Row(line, run, self.time_first) if run else None
-
-    def rows(self, lines: list[Line]) -> list[Row]:
-        return list(filter(None, map(self.row, lines)))
 
 
 def _opening_run(line: Line, times: list[Time], notation: Notation) -> list[Time]:

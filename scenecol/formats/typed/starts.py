@@ -40,7 +40,7 @@ def as_starts(
 
     Their ends count in `end_unit`, or else as their starts do.
     """
-    if heading.role == "length" and entries and TOTAL.fullmatch(entries[-1].title):
+    if heading.role == "length" and TOTAL.fullmatch(entries[-1].title):
         entries = entries[:-1]
     if not entries:
         return []
@@ -58,7 +58,9 @@ def as_starts(
     if heading.role == "length":
         return _from_lengths(entries, clock)
     if heading.role == "end":
-        return _from_ends(entries)
+        if unit == "frames":
+            raise entries[0].error("a last frame may lie before or after its cut. Give the starts.")
+        return _between(["0", *(entry.start for entry in entries)], entries, unit)
     return entries
 
 
@@ -90,8 +92,6 @@ def _fill_the_film(lengths: list[float], clock: FrameClock) -> bool:
 def _spell(entry: Entry, time: str, unit: str) -> str:
     """Write one of an entry's times so that it means the same without its heading."""
     time = tidy_number(time)
-    if not unit:
-        return time
     if unit in ("mm:ss", "hh:mm") and _DOTTED_CLOCK.fullmatch(time):
         time = re.sub("[.,]", ":", time)
     if unit in ("hh:mm", "hours") and time.count(":") == 1:
@@ -115,8 +115,8 @@ def _refuse_other_readings(
     """Raise if all the times have a second reading, and the last would still lie in the film."""
     times = [entry.start for entry in entries]
     last = entries[-1]
-    are_loose = heading.leaves_unit_open and all(entry.title for entry in entries)
-    if are_loose and heading == Heading() and not entries[0].end and _count_up(times):
+    are_titled = all(entry.title for entry in entries)
+    if are_titled and heading == Heading() and not entries[0].end and _count_up(times):
         raise entries[0].error(
             f"{times[0]}, {times[1]} and so on seem to number the rows. "
             "Give each a time, or put the line `seconds` or `minutes` at the top."
@@ -131,7 +131,7 @@ def _refuse_other_readings(
             f"{last.start} seems to be a spreadsheet's fraction of a day. "
             "Format the column as h:mm:ss."
         )
-    if are_loose and _may_lack_colons(times):
+    if are_titled and heading.leaves_unit_open and _may_lack_colons(times):
         with_colon = f"{last.start[:-2].rstrip('.,')}:{last.start[-2:]}"
         if parse_time(with_colon) < clock.duration:
             raise last.error(
@@ -162,13 +162,6 @@ def _may_hold_thousands(entry: Entry, time: str) -> FormatError:
     return entry.error(
         f"{time} may hold a thousands separator. Leave that out, or add a decimal place."
     )
-
-
-def _from_ends(entries: list[Entry]) -> list[Entry]:
-    unit = entries[0].unit
-    if unit == "frames":
-        raise entries[0].error("a last frame may lie before or after its cut. Give the starts.")
-    return _between(["0", *(entry.start for entry in entries)], entries, unit)
 
 
 def _from_lengths(entries: list[Entry], clock: FrameClock | None) -> list[Entry]:

@@ -13,17 +13,9 @@ from scenecol.formats.entries import (
     tidy_number,
 )
 from scenecol.formats.spreadsheet import from_text
-from scenecol.formats.typed import starts
+from scenecol.formats.typed import headings, starts
 from scenecol.formats.typed.cells import TRIAL_ROWS, Column, Header, Table, is_time, split_table
-from scenecol.formats.typed.headings import (
-    SPLIT_TIME,
-    Heading,
-    Role,
-    fold,
-    names_a_title,
-    stated_unit,
-    title_rank,
-)
+from scenecol.formats.typed.headings import Heading, names_a_title
 from scenecol.formats.typed.lines import Line
 from scenecol.formats.typed.prose import refuse_stray_time
 from scenecol.formats.typed.times import holds_clock_time
@@ -44,13 +36,15 @@ def read(text: str, header: Header, clock: FrameClock | None, prefer_frames: boo
     """With `prefer_frames`, a table that gives times and frames is read by its frames."""
     lines = text.split("\n")
     above = lines[: header.line_number - 1]
-    names = {fold(name) for name in header.names}
+    names = {headings.fold(name) for name in header.names}
     from_scenedetect = {"scene number", "start frame"} <= names
     if not from_scenedetect:  # PySceneDetect lists the cuts once more above its header.
         for number, line in enumerate(above, 1):
             refuse_stray_time(Line(number, line))
 
     table = split_table(lines, header)
+    if not table.line_numbers:
+        return []
     start, frames = _choose_start(table, header)
     if start.heading.leaves_unit_open:
         unit = _unit_stated_elsewhere(table, start, above, header)
@@ -63,13 +57,16 @@ def read(text: str, header: Header, clock: FrameClock | None, prefer_frames: boo
     # An editor's markers may have any length and may overlap, so their ends are left out.
     are_markers = any(map(_EDITORS_WORD.search, names)) and all(map(is_timecode, start.cells))
     empty = Column("", [""] * len(table.line_numbers))
-    end = empty if are_markers else _choose_end(table, start) or empty
-    columns = table.line_numbers, start.cells, end.cells, _titles(table), (frames or empty).cells
+    end = None if are_markers else _choose_end(table, start)
+    end = end or empty
+    frames = frames or empty
+    titles = _titles(table)
+    rows = zip(table.line_numbers, start.cells, end.cells, titles, frames.cells, strict=True)
     entries = [
         Entry(f"line {number}", time, end_time, title, stated_frame=frame)
-        for number, time, end_time, title, frame in zip(*columns, strict=True)
+        for number, time, end_time, title, frame in rows
     ]
-    if clock and any(entry.title for entry in entries):
+    if clock and any(titles):
         starts.refuse_lengths(entries, start.heading, clock)
     entries = starts.as_starts(entries, start.heading, clock, end.heading.unit)
     return [entry._replace(unit="edit") for entry in entries] if are_markers else entries
@@ -84,11 +81,11 @@ def _choose_start(table: Table, header: Header) -> tuple[Column, Column | None]:
     alike = [column for column in ranked if column.heading.role == start.heading.role]
     parts = {column.heading.unit for column in alike} & _PARTS_OF_A_TIME
     if len(parts) > 1 and start.heading.unit in parts:  # Min,Sec,Title
-        raise bad_line(header.line_number, SPLIT_TIME)
+        raise bad_line(header.line_number, headings.SPLIT_TIME)
     if start.heading.role in ("end", "length"):
-        for column in filter(_may_hold_starts, table.others):  # Title,Kezdet,Duration
-            name = column.name[:40]
-            raise bad_line(header.line_number, f"{name!r} may hold starts. Name it `Start`.")
+        if unknown := next(filter(_may_hold_starts, table.others), None):  # Kezdet,Duration
+            problem = f"{unknown.name[:40]!r} may hold starts. Name it `Start`."
+            raise bad_line(header.line_number, problem)
         return start, None
     if start.heading.unit == "frames":
         return start, None
@@ -100,7 +97,7 @@ def _start_rank(column: Column) -> tuple[int, ...]:
     return (
         not any(map(is_time, column.cells[:TRIAL_ROWS])),
         column.heading == Heading() and are_row_numbers(column.cells),  # `Cut` above 1, 2, 3
-        get_args(Role).index(column.heading.role),
+        get_args(headings.Role).index(column.heading.role),
         "record" not in column.name,  # An editor's `Record In` goes before its `Source In`.
         column.heading.unit == "frames",
     )
@@ -133,7 +130,7 @@ def _unit_stated_elsewhere(table: Table, start: Column, above: list[str], header
     if "marker type" in others and all(map(str.isdecimal, start.cells)):
         return "frames"  # Premiere never counts in bare seconds.
     remarks = {*above, *others.get("unit", ()), *others.get("units", ())}
-    units = set(filter(None, map(stated_unit, remarks)))
+    units = set(filter(None, map(headings.stated_unit, remarks)))
     if len(units) > 1:
         raise bad_line(header.line_number, "has times in several units. Write them all like 1:30.")
     return units.pop() if units else start.heading.unit
@@ -174,7 +171,7 @@ def _may_hold_titles(column: Column) -> bool:
 
 def _titles_rank(column: Column) -> tuple[bool, int | None]:
     """A column that repeats one name, such as the film's, comes last."""
-    return _repeats(column) and "title" not in column.name, title_rank(column.name)
+    return _repeats(column) and "title" not in column.name, headings.title_rank(column.name)
 
 
 def _repeats(column: Column) -> bool:

@@ -184,6 +184,8 @@ def test_typed_lists_agree(text, dress, path):
         ("start,title\n2,4,B", "line 2: has more cells than the header"),
         ("00:00:02:29", "line 1: '00:00:02:29' is no timecode at 25 fps"),
         ("<Chapters>\n<EditionEntry>\n</Chapters>", "line 3: the XML is broken"),
+        ("<playlist/>", "<playlist> holds no chapters"),
+        ('{"chapters": [', "is not valid JSON"),
         ("", "lists no chapter"),
         ('{"format": "scenecol.segmentation", "version": 99}', "has format version 99"),
     ],
@@ -199,6 +201,8 @@ def test_guesses_and_contradictions_are_reported(path, caplog):
     assert "read as seconds" in caplog.text
     assert read_marks(typed(path, "start,start_frame\n3.0,60"), CLOCK)[0].frame == 75
     assert "line 2: the time and the frame differ" in caplog.text
+    assert read_marks(typed(path, "0:00 - 0:14 A"), CLOCK) == [(0, 0, "A")]
+    assert "line 1: 0:14 is past the film's end" in caplog.text
 
 
 def test_timecode_counts_from_the_sources_own_start(path):
@@ -242,10 +246,23 @@ def test_xml_entities_are_not_expanded(value, path):
         read_marks(typed(path, f"<!DOCTYPE Chapters [<!ENTITY x {value}>]>{body}"), CLOCK)
 
 
-def test_lists_past_the_limits_are_refused(path):
-    with pytest.raises(FormatError, match="over 100,000 entries"):
-        read_marks(typed(path, "1 I\n" * (sniffing.MAX_ENTRIES + 1)), CLOCK)
-    os.truncate(path, sniffing.MAX_LIST_BYTES + 1)
+@pytest.mark.parametrize(
+    ("header", "row", "count", "message"),
+    [
+        ("", "1 I\n", 100_001, "over 100,000 entries"),
+        ("", "0:00 A\n", 102_000, "over 100,000 entries"),
+        ("start,title\n", "0,A\n", 102_000, "over 100,000 entries"),
+        ("start,title\n0,A\n", ",", 5_000_001, "over 5,000,000 cells"),
+        ("", "[", 2_000_001, "over 2,000,000 lines and brackets"),
+    ],
+)
+def test_lists_past_the_limits_are_refused(header, row, count, message, path):
+    with pytest.raises(FormatError, match=message):
+        read_marks(typed(path, header + row * count), CLOCK)
+
+
+def test_a_file_that_is_too_large_is_refused(path):
+    os.truncate(typed(path, ""), sniffing.MAX_LIST_BYTES + 1)
     with pytest.raises(FormatError, match="MiB, the limit"):
         read_marks(path, CLOCK)
 
@@ -266,8 +283,17 @@ def test_a_gap_in_a_transnet_list_is_a_gradual_transition(delimiter, path):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("0 95\n96 150\n150 299", "line 3: starts at 150"), ("0 95\n96 999", "line 2: 999 is past")],
+    [
+        ("0 95\n96 150\n150 299", "line 3: starts at 150"),
+        ("0 95\n96 999", "line 2: 999 is past"),
+        ("frames\n60\n301", "line 3: 301 is past"),
+    ],
 )
 def test_faulty_shot_lists_are_refused(text, message, path):
     with pytest.raises(FormatError, match=message):
         read_transitions(typed(path, text), CLOCK)
+
+
+def test_a_shot_list_in_seconds_needs_the_film(path):
+    with pytest.raises(FormatError, match=r"line 1: '2\.4' needs the film's clock"):
+        read_transitions(typed(path, "2.4\n5.6"))

@@ -7,35 +7,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from scenecol.errors import FormatError
-from scenecol.formats.reading import read_list, read_transitions
+from scenecol.formats.reading import read_transitions
 from scenecol.timeline.clock import FrameClock
 from scenecol.timeline.values import Transition
 from tests.formats.samples import shots_at
+from tests.formats.typed.samples import CHAPTERS, lines, read
 
-CLOCK = FrameClock.of(shots_at(frames=105_000))  # 70 minutes
-CHAPTERS = [(0, "Opening"), (60, "Harbour"), (120, "Storm")]
 PLAIN = "0:00 Opening\n1:00 Harbour\n2:00 Storm\n"
 TURNED = "Opening 0:00\nHarbour 1:00\nStorm 2:00\n"
 NUMBERS = "0 Opening\n60 Harbour\n120 Storm\n"
-
-
-@pytest.fixture(scope="module")
-def path(tmp_path_factory):
-    return tmp_path_factory.mktemp("typed") / "list.txt"
-
-
-def read(path, text, encoding="utf-8"):
-    path.write_bytes(text.encode(encoding))
-    return [(mark.start, mark.title) for mark in read_list(path, CLOCK)]
-
-
-def lines(template, header=""):
-    """The three chapters: n is a row's number, m and s its start, and e and f its end."""
-    rows = (
-        template.format(n=m + 1, m=m, s=60 * m, e=m + 1, f=60 * m + 60, t=title)
-        for m, (_, title) in enumerate(CHAPTERS)
-    )
-    return "\n".join([*filter(None, [header]), *rows]) + "\n"
 
 
 LINE_STYLES = [
@@ -73,62 +53,6 @@ def test_styles_of_line(style, path):
 
 
 @pytest.mark.parametrize(
-    ("header", "style"),
-    [
-        ("Start (min),Title", "{m},{t}"),
-        ("Start,Title\nmin,", "{m},{t}"),
-        ("start_minutes;name", "{m},0;{t}"),
-        ("Title,Start [ms]", "{t},{s}000"),
-        ("Title,Start [ms]", "{t},{s}s"),
-        ("startTime,endTime,title", "{s},{f},{t}"),
-        ("Start\uff08min\uff09,Title", "{m},{t}"),
-        ("Start (hh:mm),Title", "0:0{m},{t}"),
-        ("Start (mm:ss:ff),Title", "0{m}:00:00,{t}"),
-        ("Start (min.sec),Title", "{m}.00,{t}"),
-        ("Start (min),End (s),Title", "{m},{f},{t}"),
-        ("Title,Duration", "{t},1:00"),
-        ("Title,Length (min)", "{t},1"),
-        ("Title,Duration (frames)", "{t},1500"),
-        ("Title,Duration", "{t},00:01:00:00"),
-        ("Title,End", "{t},{e}:00"),
-        ("Duration,Start,Title", "1:00,{m}:00,{t}"),
-        ("#,Title,Start", "{n},{t},{s}"),
-        ("Cut,Time,Title", "{n},{s},{t}"),
-        ("Position,Title,Timestamp", "{n},{t},{m}:00"),
-        ("Cue No.,Start,Who knows", "{n},{s},{t}"),
-        ("Chapter,Chapter title,Start,Notes", "{n},{t},{m}:00,see 3:16"),
-        ("File name,Name,Start", "film.mkv,{t},{s}"),
-        ("Nr.;Titel;Startzeit;Dauer", "{n};{t};00:0{m}:00;00:01:00"),
-        ("Kapitel;Beginn (Minuten)", "{t};{m}"),
-        ("Titre;Durée", "{t};1:00"),
-        ("Título;Inicio (segundos);Fin", "{t};{s},0;{f},0"),
-        ("Начало;Название", "{s};{t}"),
-        ("開始時間,タイトル", "{m}:00,{t}"),
-        ("Kezdet;Cím", "{m}:00;{t}"),
-        ("Our film,\nExported,2024-05-01 10:30:00\nLength,1:10:00\n,\nStart,Title", "{s},{t}"),
-        ("| Time | Topic |\n|:--|--:|", "| **{m}:00** | {t} |"),
-        ("Title   Duration", "{t}   1:00"),
-        ("No.  Start (min)  Title", "{n}  {m}  {t}"),
-        ("Durations", "{n}. {t} 1:00"),
-        ("minutes", "{m} {t}"),
-        ("Length (min),70\nStart,Title", "{s},{t}"),
-        ("Length (min): 70\n", "{s} {t}"),
-        ("Times in minutes\nStart,Title", "{m},{t}"),
-        ("Start,Unit,Title", "{m},min,{t}"),
-        ("Start,Title", "12:0{m}:00 AM,{t}"),
-        ("My film (1:10:00)", "{m}:00 {t}"),
-        ("My film - 70:00", "{t} - {m}:00"),
-        ("My film (1:10:00),\nStart,Title", "{s},{t}"),
-        ("Our scenes (minutes)\n", "{m} {t}"),
-        ("All times are in minutes.", "{t}: {m}"),
-        ("First, thanks for watching", "{m}:00 {t}"),
-    ],
-)
-def test_headings_say_what_the_numbers_are(header, style, path):
-    assert read(path, lines(style, header)) == CHAPTERS
-
-
-@pytest.mark.parametrize(
     "text",
     [
         "Opening (0:00)\n(1:00) Harbour\n(2:00) Storm\n",
@@ -145,11 +69,11 @@ def test_headings_say_what_the_numbers_are(header, style, path):
         "0:00 Opening\n1:00 - 1:30 Harbour\n2:00 Storm\n",
         "0 Opening\n1:00 Harbour\n2m Storm\n",
         "0:00 Opening\n\nPart 2\n1:00 Harbour\n# 1:30 Left out\n\n2:00 Storm\n",
-        "Title,Duration\nOpening,1:00\nHarbour,1:00\nStorm,68:00\nTotal,70:00\n",
-        "Title,Duration\nOpening,60\nHarbour,60\nStorm,4080\n",
-        "Start,Title\n0,Opening\n60,Harbour\n120,Storm\n\nThanks, and goodbye\n",
-        "Name\tIn\tMarker Type\nOpening\t0\t\nHarbour\t1500\t\nStorm\t3000\t\n",
         f"```text\n{PLAIN}```\n",
+        f"The End\n{PLAIN}",
+        f"{PLAIN}Total (1:09:00)\n",
+        "0 Opening\n1:00 Harbour\n2:00 Storm\n",
+        "0:00;Opening\n1:00;Harbour\n120;Storm\n",
     ],
 )
 def test_lines_that_differ_from_each_other(text, path):
@@ -210,6 +134,13 @@ def test_prose_around_other_lists_is_passed_over(text, path):
         ("1. 0:00\n2. 1:00", [(0, ""), (60, "")]),
         ("[60, 120]", [(60, ""), (120, "")]),
         ("0.0\t5.0\t1\n60.0\t65.0\t2", [(0, "1"), (60, "2")]),
+        (
+            "3:10 to Yuma 0:00\n4:50 from Paddington 9:00",
+            [(0, "3:10 to Yuma"), (540, "4:50 from Paddington")],
+        ),
+        ("0,60.5,Up\n60.5,,12 Angry Men", [(0, "Up"), (60.5, "12 Angry Men")]),
+        ("0,04\n1,50", [(0.04, ""), (1.5, "")]),
+        ("0,9\n1,5", [(0.9, ""), (1.5, "")]),
         ("seconds\n1 One\n2 Two", [(1, "One"), (2, "Two")]),
         ("start\nOne 30:00\nTwo 40:00", [(1800, "One"), (2400, "Two")]),
     ],
@@ -246,28 +177,15 @@ def test_times_and_numbers_in_titles_stay_there(text, expected, path):
         ("1. Opening\n2. Harbour", 1),
         ("1 Opening\n2 Harbour\n3 Storm", 1),
         ("Opening,1\nHarbour,2\nStorm,3", 1),
-        ("Position,Title\n1,Opening\n2,Harbour", 2),
         ("Opening 10:00\nHarbour 20:00\nStorm 40:00", 1),
-        ("Name,Time\nOpening,10:00\nHarbour,20:00\nStorm,40:00", 2),
         ("0.00 Opening\n1.30 Harbour\n12.45 Storm", 3),
-        ("Min,Sec,Title\n0,0,Opening\n1,30,Harbour", 1),
         ("Min Sec Title\n0 0 Opening\n1 30 Harbour", 1),
-        ("Title,Duration\nOpening,1\nHarbour,2\nStorm,67", 2),
-        ("Title,Duration\nOpening,1:00\nHarbour,\nStorm,1:00", 3),
-        ("Title,Kezdet,Duration\nOpening,0:00,0:30\nHarbour,1:00,0:30", 1),
-        ("Start (samples),Title\n0,Opening\n480,Harbour", 3),
-        ("Start (%),Title\n0,Opening\n50,Harbour", 3),
-        ("Start (ms);Title\n0;Opening\n60.000;Harbour", 3),
         ("0\n1.500\n2.400", 3),
         ("5,Opening\n6,Harbour\n7,Storm", 1),
-        ("Title,Minutes\nOpening,10\nHarbour,20\nStorm,40", 2),
         ("- title: Opening\n  start: 0:00\n- title: Harbour\n  start: 1:00", 2),
         (f"{PLAIN}10:00 PM", 4),
         ("3:10 to Yuma 5:00", 1),
         ("Perc;Cím\n0;Opening\n5;Harbour", 1),
-        ("0:30,Opening\nStart,Title\n1:00,Harbour", 1),
-        ("Start,Title\n0,Opening\n,Harbour", 3),
-        ("Start,Title\n0,Opening\nsoon,Harbour", 3),
         ("12:00:00 AM,Opening\n12:01:00 AM,Harbour", 1),
         ("0'00 Opening\n1'30 Harbour", 1),
         ("0:00 Opening\n1;00 Harbour\n2:00 Storm", 2),
@@ -282,24 +200,18 @@ def test_times_and_numbers_in_titles_stay_there(text, expected, path):
         ("0,00 Opening\n1,30 Harbour", 2),
         ("0.00 Opening\n1.30 Harbour\n2.00 Storm", 3),
         ("John 3:16 - 5:00", 1),
-        ("Start,Title\n0,Opening\n0.041666667,Harbour", 3),
-        ("Start,Unit,Title\n30,s,Opening\n40,min,Harbour", 1),
-        ("Title,Opening,Harbour,Storm\nStart,0:00,1:00,2:00", 2),
         ("Opening\nDuration: 1:00\nHarbour\nDuration: 2:00\nStorm\nDuration: 67:00", 2),
         (f"My film (1:00:00)\n{PLAIN}", 1),
         ("0:00 Opening\nHarbour https://example.com/v?t=60\n2:00 Storm", 2),
         ("60 140 230\n300 400 500", 1),
+        ("End  Start\n1:00  0:00\n2:00  1:00", 1),
+        ("0:00\nOpening\nand more\n1:00", 2),
         ("Chapters\n0:00\nOpening\n1:00\nHarbour", 3),
     ],
 )
 def test_a_line_that_cannot_be_used_is_named(text, line, path):
     with pytest.raises(FormatError, match=f"list.txt: line {line}: "):
         read(path, text)
-
-
-def test_ffprobe_s_csv_is_refused_by_name(path):
-    with pytest.raises(FormatError, match="ffprobe's CSV"):
-        read(path, "0,1/1000,0,0.000000,60000,60.000000,Opening\n")
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-be", "utf-8-sig"])

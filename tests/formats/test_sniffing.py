@@ -1,4 +1,4 @@
-"""Lists that other programs write: those that we read, and those that we refuse by name."""
+"""Lists that other programs write are told by what they hold."""
 
 import json
 import shutil
@@ -6,7 +6,6 @@ from fractions import Fraction
 
 import pytest
 
-from scenecol.errors import FormatError
 from scenecol.formats.reading import read_list
 from scenecol.timeline.clock import FrameClock
 from scenecol.workflows.chapters import convert_chapters
@@ -21,8 +20,8 @@ RESOLVE = (
 
 @pytest.fixture
 def read(tmp_path):
-    def read(content, name="list.txt", encoding="utf-8", **film):
-        path = tmp_path / name
+    def read(content, encoding="utf-8", **film):
+        path = tmp_path / "list.txt"
         path.write_bytes(content.encode(encoding) if isinstance(content, str) else content)
         marks = read_list(path, FrameClock.of(shots_at(**{"frames": 105_000} | film)))
         return [(mark.start, mark.title) for mark in marks]
@@ -128,32 +127,3 @@ def test_webvtt_chapters_are_told_from_captions(read):
     cue = "\n00:00.000 --> 00:04.000\nWhere have you been?\n"
     assert read(f"WEBVTT chapters\n{cue}") == [(0, "Where have you been?")]
     assert read(f"WEBVTT\n{cue.replace('00:04', '04:00')}") == [(0, "Where have you been?")]
-
-
-@pytest.mark.parametrize(
-    ("name", "content", "called"),
-    [
-        ("a.txt", 'FILE "a.wav" WAVE\n TRACK 01 AUDIO\n  TITLE "A"\n  INDEX 01 00:00:00\n', "CUE"),
-        ("a.txt", "5.3\t7.1\t0\n15\t16.7\t3\n", "Kodi"),
-        ("a.txt", "00:05:00 00:07:00 3\n", "Kodi"),
-        ("a.edl", "5.3 7.1 1\n15 16.7 2\n", "Kodi"),
-        ("a.edl", "#127 #170 0\n", "Kodi"),
-        ("a.txt", "1\n00:00:01,000 --> 00:00:03,000\nHello.\n", "SubRip"),
-        ("a.txt", "[Script Info]\nTitle: A\n", "SubStation"),
-        ("a.txt", "0:00:00.599,0:00:04.160\nHello.\n", "SBV"),
-        ("a.tsv", "start\tend\ttext\n0\t2000\tHello.\n", "Whisper"),
-        ("a.txt", "{10}{50}Hello.\n", "MicroDVD"),
-        ("a.txt", "[00:12.00]Line one\n[00:17.20]Line two\n", "LRC"),
-        ("a.xml", '<?xml version="1.0"?>\n<tt xmlns="http://www.w3.org/ns/ttml"/>', "TTML"),
-        ("a.vtt", "WEBVTT\nKind: captions\n\n00:00.000 --> 00:40.000\nHello\n", "WebVTT sub"),
-        ("a.vtt", "WEBVTT\n\n00:00.000 --> 00:40.000\n<v Ann>Hello\n", "WebVTT sub"),
-        ("a.vtt", "WEBVTT\n\n00:00.000 --> 00:04.000\nWhere have you been?\n", "WebVTT sub"),
-        ("a.txt", "<!DOCTYPE html>\n<p>0:00 A", "web page"),
-        ("a.csv", b"PK\x03\x04\x14\0", "xlsx"),
-        ("a.txt", b"{\\rtf1\\ansi 0:00 A\\par}", "RTF"),
-        ("a.txt", b"%PDF-1.7\n", "PDF"),
-    ],
-)
-def test_what_is_no_list_of_chapters_is_refused_by_name(name, content, called, read):
-    with pytest.raises(FormatError, match=f"{name}: scenecol does not read .*{called}"):
-        read(content, name)
