@@ -18,7 +18,7 @@ from scenecol.formats.typed.times import LINK_OR_DATE, Notation, Time
 
 _LENGTH = r"(?:total )?(?:length|duration|run(?:ning)? ?time)"
 # The words before a film's length, as in `Running time: 1:10:00`
-TOTAL = re.compile(rf"\W*(?:total|sum|summe|gesamt|total time|{_LENGTH})\W*", re.IGNORECASE)
+TOTAL = re.compile(rf"\W*+(?:total|sum|summe|gesamt|total time|{_LENGTH})\W*+", re.IGNORECASE)
 # What may stand between two times of a run, as in `[0:00] - [1:00]`
 _JOINT = re.compile(
     r'[\s,;|"()\[\]*`]*'  # marks that close the first time
