@@ -75,6 +75,13 @@ class Films:
         return np.concatenate([self.truth[name] for name in scores]), np.hstack([*scores.values()])
 
 
+def mix_in(learner, films, share):
+    """Draw this share of each batch from `films`, without making an epoch longer."""
+    learner.films = [*learner.films, *films]
+    new_chances = np.full(len(films), share / len(films))
+    learner.film_chances = np.append((1 - share) * learner.film_chances, new_chances)
+
+
 def train(head, films, names, settings, pseudo_shares):
     def labelled(embeddings, shots, boundaries):
         return LabelledFilm(PreparedFilm.of(head, embeddings, shots), boundaries)
@@ -84,7 +91,7 @@ def train(head, films, names, settings, pseudo_shares):
     random = np.random.default_rng(settings.seed)
     for maker, share in pseudo_shares.items():
         made = (pseudo_film(maker, films, names, random) for _ in range(PSEUDO_FILMS))
-        learner.mix_in([labelled(*film) for film in made], share)
+        mix_in(learner, [labelled(*film) for film in made], share)
     for epoch in range(settings.epochs):
         learner.train_epoch(epoch)
     return learner.head.eval()

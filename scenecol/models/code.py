@@ -36,7 +36,7 @@ def code_digest(
         attributes: those of an instance, which are digested too.
         with_built_in: also follow names into scenecol. The digest then changes with an upgrade.
     """
-    flattener = _Flattener(_package_of(cls.__module__), with_built_in)
+    flattener = _Flattener(cls.__module__.partition(".")[0], with_built_in)
     return digest_of(*flattener.flatten(cls), *flattener.flatten_attributes(attributes or {}))
 
 
@@ -117,7 +117,7 @@ class _Flattener:
 
     def _follows(self, module: str | None) -> bool:
         """Whether the code of this module counts, or only the names of what it defines."""
-        package = _package_of(module or "")
+        package = (module or "").partition(".")[0]
         if package == "scenecol":
             return self._with_built_in
         if package in (self._own_package, "__main__"):
@@ -126,10 +126,6 @@ class _Flattener:
         if not file or package in sys.stdlib_module_names:
             return False
         return not _is_installed(file)
-
-
-def _package_of(module: str) -> str:
-    return module.partition(".")[0]
 
 
 def _wraps_function(value: object) -> bool:

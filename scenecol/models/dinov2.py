@@ -15,7 +15,6 @@ from torch.nn import functional as F
 PATCH_PIXELS = 14
 BLOCKS = 12
 ATTENTION_HEADS = 6
-NORM_EPSILON = 1e-6
 
 
 class Dinov2(nn.Module):
@@ -68,7 +67,7 @@ class Dinov2(nn.Module):
         return F.linear(tokens, *self._layer(name))
 
     def _norm(self, tokens: Tensor, name: str) -> Tensor:
-        return F.layer_norm(tokens, tokens.shape[-1:], *self._layer(name), eps=NORM_EPSILON)
+        return F.layer_norm(tokens, tokens.shape[-1:], *self._layer(name), eps=1e-6)
 
 
 def _resize_positions(positions: Tensor, size: tuple[int, int]) -> Tensor:

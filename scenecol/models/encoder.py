@@ -22,8 +22,6 @@ from scenecol.timeline.material import KEYFRAMES, Material, Source
 # For each modality's name, (shots, dim).
 Embeddings = Mapping[str, NDArray[np.floating]]
 
-HASH_DIGITS = 24
-
 
 def perceptron(sizes: Sequence[int], dropout: float = 0.0) -> nn.Sequential:
     """Linear layers from `sizes[0]` to `sizes[-1]` values, with ReLUs between them."""
@@ -150,7 +148,7 @@ class Encoder(nn.Module):
         digest.update(code_digest(type(self), attributes, with_built_in=True).encode())
         for tensor in self.state_dict().values():
             digest.update(tensor.float().cpu().numpy().tobytes())
-        return digest.hexdigest()[:HASH_DIGITS]
+        return digest.hexdigest()[:24]
 
 
 class ImportedFeatures(Encoder):

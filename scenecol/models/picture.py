@@ -28,9 +28,9 @@ TINT_GAIN = 2
 
 def standardise(pictures: Tensor) -> Tensor:
     """Scale (..., 3, height, width) from 0..255 to what ImageNet's networks expect."""
-    mean = 255 * torch.tensor(IMAGENET_MEAN, device=pictures.device)
-    deviation = 255 * torch.tensor(IMAGENET_DEVIATION, device=pictures.device)
-    return (pictures - mean[:, None, None]) / deviation[:, None, None]
+    statistics = torch.tensor([IMAGENET_MEAN, IMAGENET_DEVIATION], device=pictures.device)
+    mean, deviation = 255 * statistics[..., None, None]
+    return (pictures - mean) / deviation
 
 
 class KeyframeEncoder(Encoder):

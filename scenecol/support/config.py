@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import is_dataclass
 from difflib import get_close_matches
-from enum import Enum
+from enum import EnumType
 from operator import attrgetter
 from pathlib import Path
 from types import UnionType
@@ -28,14 +28,15 @@ MAX_FILE_BYTES = 64 * 1024
 _PACKAGE = Path(__file__).parents[1]
 PRESETS = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
 
-TYPE_NAMES = {int: "a whole number", float: "a number", bool: "true or false", str: "plain text"}
-# YAML reads 010 as octal and 1:30 as 90, so these are put in quotes before it sees them.
+TYPE_NAMES = {int: "a whole number", float: "a number", bool: "true or false"}
+# YAML reads 010 as octal and 1:30 as 90, so such a value is put in quotes before it is parsed.
 NOT_DECIMAL = re.compile(
-    r"""(?<![^\s=\[])  # At the start of a value or an item,
-        (0\d+ | \d+(:\d+)+)
-        (?![^\s\],])   # and up to its end.""",
-    re.VERBOSE,
+    r"""(?P<opening> [=\[]\ * | [:,-]\ + )
+        (?P<number> 0\d+ | \d+(:\d+)+ )
+        (?= \ * ([\],\#] | $) )""",
+    re.VERBOSE | re.MULTILINE,
 )
+QUOTED = r"\g<opening>'\g<number>'"
 MAY_BE_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 
 
@@ -91,7 +92,7 @@ def _apply_file(settings: Any, types: dict[str, Any], path: Path) -> None:
     # YAML takes neither tabs nor the no-break spaces that come with text from a web page.
     text = read_text(path, MAX_FILE_BYTES).expandtabs(4).replace("\u00a0", " ")
     try:
-        layer = OmegaConf.create(NOT_DECIMAL.sub(r"'\1'", text))
+        layer = OmegaConf.create(NOT_DECIMAL.sub(QUOTED, text))
         entries = list(_flatten(OmegaConf.to_container(layer), types))
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
@@ -113,7 +114,7 @@ def _apply_override(settings: Any, types: dict[str, Any], word: str) -> None:
     if "=" not in word:
         raise UsageError(f"{word}: a setting needs a value. Write it as key=value.")
     try:
-        layer = OmegaConf.from_dotlist([NOT_DECIMAL.sub(r"'\1'", word)])
+        layer = OmegaConf.from_dotlist([NOT_DECIMAL.sub(QUOTED, word)])
     except Exception as error:
         raise UsageError(f"{word}: the value is not valid YAML. Put it in quotes.") from error
     try:
@@ -166,11 +167,12 @@ def _update(settings: Any, types: dict[str, Any], key: str, value: Any) -> None:
 def _forgive(value: Any, hint: Any) -> Any:
     """Allow a list without brackets, a decimal comma, and any letter case in a choice."""
     if get_origin(hint) is list:
-        if isinstance(value, dict):
-            raise ValueError(value)
-        items = value if isinstance(value, list) else re.findall(r"[^,;\s]+", str(value))
-        return [_forgive(item, get_args(hint)[0]) for item in items]
-    if isinstance(value, list | dict) or hint is str:
+        if not isinstance(value, list):
+            value = re.findall(r"[^,;\s]+", value) if isinstance(value, str) else [value]
+        return [_forgive(item, get_args(hint)[0]) for item in value]
+    if hint is str and type(value) not in (str, int):  # YAML has made `on` True, or 1.10 1.1.
+        raise ValueError(value)
+    if hint is str or get_origin(hint) is dict:
         return value
     text = str(value).lower()
     if hint is not float:
@@ -182,13 +184,13 @@ def _forgive(value: Any, hint: Any) -> Any:
 
 
 def _describe(hint: Any) -> str:
-    if get_origin(hint) is list:
-        return f"a list, each item {_describe(get_args(hint)[0])}"
     if get_origin(hint) is dict:
         return "names with plain values"
-    if issubclass(hint, Enum):
+    if get_origin(hint) is list:
+        return f"a list, each item {_describe(get_args(hint)[0])}"
+    if isinstance(hint, EnumType):
         return f"one of: {', '.join(hint.__members__)}"
-    return TYPE_NAMES[hint]
+    return TYPE_NAMES.get(hint, "plain text")
 
 
 def _line_of(key: str, text: str) -> int:

@@ -10,11 +10,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from filelock import FileLock, Timeout
+from filelock import AcquireReturnProxy, FileLock, Timeout
 from safetensors import SafetensorError
 from safetensors.torch import load
 
 from scenecol.errors import ModelError, OutputError
+from scenecol.models.devices import memory_advice
 from scenecol.models.folder import DESCRIPTION
 from scenecol.models.model import Model
 from scenecol.models.state_dicts import State, write_state
@@ -55,7 +56,9 @@ class Checkpoint:
     def restoring(self) -> Iterator[State]:
         """Yield the saved state. If the block cannot load it, the file is reported as damaged."""
         try:
-            yield load(self.path.read_bytes())  # Windows could not replace a file that is mapped.
+            # A full GPU must not pass for damage, which would have the user delete the file.
+            with memory_advice("Free some of it, and run the same command again."):
+                yield load(self.path.read_bytes())  # Windows could not replace a mapped file.
         except (SafetensorError, KeyError, ValueError, RuntimeError) as error:
             action = f"train {self._subject}".strip()
             raise ModelError(
@@ -112,7 +115,7 @@ class RunFolder:
         model.save(self.path)
         shutil.rmtree(self.path / CHECKPOINTS, ignore_errors=True)
 
-    def _acquire_lock(self) -> Any:
+    def _acquire_lock(self) -> AcquireReturnProxy:
         try:
             return FileLock(self.path / ".lock").acquire(timeout=0)
         except Timeout as error:

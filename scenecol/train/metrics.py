@@ -22,7 +22,6 @@ Spans = NDArray[np.integer]
 NEAR_SECONDS = 3
 NEAR_SHOTS = 5
 BOOTSTRAP_DRAWS = 2000
-INTERVAL_QUANTILES = (0.025, 0.975)
 
 
 class Curve(NamedTuple):
@@ -124,7 +123,7 @@ def bootstrap_interval(values: Sequence[float]) -> tuple[float, float]:
     if len(defined) < 2:
         return math.nan, math.nan
     redrawn = np.random.default_rng(0).choice(defined, (BOOTSTRAP_DRAWS, len(defined)))
-    low, high = np.quantile(redrawn.mean(axis=1), INTERVAL_QUANTILES)
+    low, high = np.quantile(redrawn.mean(axis=1), [0.025, 0.975])
     return float(low), float(high)
 
 

@@ -74,6 +74,8 @@ def test_settings_as_notepad_saves_them(from_text, encoding):
         ("backbone: ???", "plain text"),
         ("modalities: [hue, '${backbone}']", "a list"),
         ("modalities: {hue: 1}", "a list"),
+        ("modalities: [[hue]]", "a list"),
+        ("modalities: [hue, on]", "each item plain text"),
         ("epochs: 1:30", "a whole number"),
         ("modalities: &loop [*loop]", "recursive aliases"),
         ("window: 3: 4", "Mend the YAML"),
@@ -111,6 +113,7 @@ def test_a_file_that_is_not_plain_settings_gets_one_line(from_text, text, cause)
 def test_a_leading_zero_does_not_make_a_number_octal(from_text):
     settings = from_text("seed: 010\ntemperature: 0,010\n", "window=012")
     assert (settings.seed, settings.temperature, settings.window) == (10, 0.01, 12)
+    assert from_text("modalities: [007, take 010]").modalities == ["007", "take 010"]
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,6 @@ from scenecol.train.finetune.settings import Settings
 
 MIN_STEPS_PER_EPOCH = 8
 WARM_UP_SHARE = 0.1
-MAX_GRADIENT_NORM = 1.0
 # A film is drawn in proportion to this power of its cuts. Long films teach more, but variety too.
 FILM_LENGTH_POWER = 0.7
 # A head that was trained before has less to learn than a new one, and more to lose. So it learns
@@ -60,12 +59,6 @@ class HeadLearner:
             new.data.lerp_(old.data, old_share)
         return blend
 
-    def mix_in(self, films: Sequence[LabelledFilm], share: float) -> None:
-        """Draw this share of each batch from `films`, without making an epoch longer."""
-        self.films = [*self.films, *films]
-        new_chances = np.full(len(films), share / len(films))
-        self.film_chances = np.append((1 - share) * self.film_chances, new_chances)
-
     def train_epoch(self, epoch: int) -> None:
         """Each epoch has its own seed, so a resumed run ends where an unbroken one would."""
         random = np.random.default_rng([self.settings.seed, epoch])
@@ -77,7 +70,7 @@ class HeadLearner:
                 self.optimizer.param_groups[0]["lr"] = self._learning_rate(step)
                 self.optimizer.zero_grad()
                 self._loss_of_random_batch(random).backward()
-                nn.utils.clip_grad_norm_(self.head.parameters(), MAX_GRADIENT_NORM)
+                nn.utils.clip_grad_norm_(self.head.parameters(), max_norm=1.0)
                 self.optimizer.step()
                 advance(1)
 

@@ -41,7 +41,6 @@ from scenecol.train.finetune.trainer import HeadTrainer
 STARTING_MODEL = "the starting model"  # A key of the run's record.
 # The starting threshold counts as much as this many validation boundaries.
 THRESHOLD_PRIOR_BOUNDARIES = 20
-THRESHOLD_DECIMALS = 4
 log = logging.getLogger("scenecol")
 
 
@@ -134,7 +133,7 @@ def _choose_encoders(
     if settings.modalities is not None:
         names = match_modalities(settings.modalities, usable, "labelled film")
         return {name: usable[name] for name in names}
-    if settings.head == MlpHead.kind:  # Its inputs are fixed, so rare modalities would be waste.
+    if settings.head == MlpHead.kind:  # Its inputs are fixed, so it leaves out rare modalities.
         half = max(film_counts.values()) / 2
         return {name: encoder for name, encoder in usable.items() if film_counts[name] > half}
     if all(encoder.source.is_imported for encoder in usable.values()):
@@ -152,7 +151,7 @@ def _ids(films: Sequence[StoredFilm]) -> list[str]:
 
 
 def _identify_model(model: str | Path | None, folder: RunFolder) -> str:
-    """Return the starting model's hash. A run that release 0.1 began keeps that release's kind."""
+    """Return the starting model's hash. A run that release 0.1 began has it in an older form."""
     with suppress(FormatError):
         recorded = folder.read_record().get(STARTING_MODEL)
         if recorded == sampled_model_hash(model):
@@ -205,7 +204,7 @@ def _train(
     return replace(
         start,
         head=trainer.best_head.cpu().eval(),
-        threshold=round(_choose_threshold(trainer, start.threshold), THRESHOLD_DECIMALS),
+        threshold=round(_choose_threshold(trainer, start.threshold), ndigits=4),
         trained_on=tuple(dict.fromkeys(trained_on)),
         notes=start.notes | {"finetuning": result},
     )

@@ -8,7 +8,7 @@ from torch.nn import functional as F
 
 from scenecol.timeline.material import SourceKind
 
-# Each pair is the range that a value is drawn from. Those for pictures are MoCo v2's.
+# Each pair is the range that a value is drawn from. Those for pictures follow MoCo v2.
 CROP_AREA = (0.2, 1)
 CROP_LOG_ASPECT = (-0.29, 0.29)  # From 3:4 to 4:3.
 MIRROR_CHANCE = 0.5
@@ -25,7 +25,7 @@ BLUR_HEIGHT_PIXELS = 224
 NO_BLUR_SIGMA_PIXELS = 0.01
 
 GAIN_DB = (-6, 6)
-MAX_MASK_SHARE = 0.2
+MASK_SHRINK = 5  # A masked run covers up to a fifth of the steps or bands.
 
 
 def augment(inputs: Tensor, kind: SourceKind, dropout: float) -> Tensor:
@@ -121,5 +121,5 @@ def _mask_sound(levels_db: Tensor) -> Tensor:
 def _random_runs(device: torch.device, batch: int, length: int) -> Tensor:
     """Return (batch, length), with one run of True in each row."""
     positions = torch.linspace(0, 1, length, device=device)
-    middle, size = _uniform(device, (2, batch, 1))
-    return (positions - middle).abs() < size / (2 / MAX_MASK_SHARE)
+    middle, width = _uniform(device, (2, batch, 1))
+    return 2 * (positions - middle).abs() < width / MASK_SHRINK

@@ -16,8 +16,6 @@ from scenecol.train.pretrain.augment import augment
 from scenecol.train.pretrain.contrast import MomentumContrast
 from scenecol.train.pretrain.settings import Optimizer
 
-SGD_MOMENTUM = 0.9
-
 
 class StepPlan(NamedTuple):
     """What every process knows of a step's whole batch. Each tensor is (batch,).
@@ -109,5 +107,5 @@ class ContrastLearner:
         weight_decay = self.settings.weight_decay
         if self.settings.optimizer == Optimizer.sgd:
             # Fused SGD would leave its momentum unset when the scaler skips the first step.
-            return torch.optim.SGD(weights, momentum=SGD_MOMENTUM, weight_decay=weight_decay)
+            return torch.optim.SGD(weights, momentum=0.9, weight_decay=weight_decay)
         return torch.optim.AdamW(weights, weight_decay=weight_decay, fused=True)

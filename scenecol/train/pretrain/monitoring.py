@@ -27,7 +27,6 @@ TILE_HEIGHT = 126
 MARGIN = 18
 CAPTION_TOP = 4
 MAX_NAME_LETTERS = 40
-JPEG_QUALITY = 85
 
 
 class Pair(NamedTuple):
@@ -62,7 +61,7 @@ def draw_pairs(folder: Path, modality: str, pairs: Sequence[Pair]) -> None:
         sheet.paste(_tile(film, query_shot), (left, top + MARGIN))
         sheet.paste(_tile(film, key_shot), (left + TILE_WIDTH, top + MARGIN))
     jpeg = io.BytesIO()
-    sheet.save(jpeg, "JPEG", quality=JPEG_QUALITY)
+    sheet.save(jpeg, "JPEG", quality=85)
     write_bytes(folder / PAIRS_FILE.format(modality=modality), jpeg.getvalue())
 
 
