@@ -24,7 +24,7 @@ from .workflows.chapters import convert_chapters as convert_chapters
 from .workflows.chapters import read_chapters as read_chapters
 from .workflows.clips import cut_clips as cut_clips
 from .workflows.fit_kernel import fit_kernel as fit_kernel
-from .workflows.ingest import ingest_films as ingest_films
+from .workflows.ingest.command import ingest_films as ingest_films
 from .workflows.labels import export_labels as export_labels
 from .workflows.labels import import_labels as import_labels
 from .workflows.summarize import summarize as summarize

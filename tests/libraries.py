@@ -10,7 +10,7 @@ import numpy as np
 import psutil
 import pytest
 
-from scenecol.library.importers.features import timeline_of
+from scenecol.library.importers.feature_files import timeline_of
 from scenecol.library.store import Library
 from scenecol.support import fingerprints
 from scenecol.timeline.material import MEL_BANDS, MEL_STEPS_PER_SECOND, Material

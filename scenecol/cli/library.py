@@ -34,7 +34,7 @@ def ingest(**options: Any) -> int:
 
     Films that it already has are skipped, even if they have moved or their tags have changed.
     """
-    from scenecol.workflows.ingest import ingest_films
+    from scenecol.workflows.ingest.command import ingest_films
 
     return print_outcome(ingest_films(**options))
 

@@ -5,58 +5,37 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from scenecol.errors import LibraryError
 from scenecol.library.film import StoredFilm
 
 ID_DIGITS_IN_NAME = 8
+LEADING_DOT_SLASHES = re.compile(r"^(\./)+")
 
 
 def folded(name: str) -> str:
-    """One spelling for any letter case, spacing or slash, and for any way of writing a letter."""
-    name = " ".join(unicodedata.normalize("NFKC", name).casefold().replace("\\", "/").split())
-    return re.sub(r"^(\./)+", "", name)
+    """Return one spelling for any letter case, spacing, kind of slash or Unicode form."""
+    letters = unicodedata.normalize("NFKC", name).casefold()
+    words = letters.replace("\\", "/").split()
+    return LEADING_DOT_SLASHES.sub("", " ".join(words))
 
 
 def give_unique_names(films: Sequence[StoredFilm]) -> None:
     """Namesakes get part of their id added. A displaced film leaves the plain name to another."""
-    uses = Counter(folded(film.name) for film in films)
-    present = Counter(folded(film.name) for film in films if not film.is_displaced)
+    among_all = Counter(folded(film.name) for film in films)
+    among_present = Counter(folded(film.name) for film in films if not film.is_displaced)
     for film in films:
-        if (uses if film.is_displaced else present)[folded(film.name)] > 1:
-            film.name = _name_with(film, film.id)
-
-
-def _name_with(film: StoredFilm, film_id: str) -> str:
-    return f"{film.relpath.stem}-{film_id[:ID_DIGITS_IN_NAME]}"
-
-
-def _aliases(film: StoredFilm) -> list[list[str]]:
-    """The film's names in ranks, from the most exact."""
-    relpath, source = film.relpath, film.source
-    listed = [film.id, film.name]
-    of_file = [relpath.name, relpath.stem, *map(str, [source, relpath, relpath.with_suffix("")])]
-    ids = [film.id, *film.identity.former_ids]
-    looser = [*ids, *(_name_with(film, film_id) for film_id in ids), *_endings(source)]
-    looser += filter(None, [film.identity.pictures])  # A film of release 0.1 has another id.
-    of_copies = []
-    for copy in map(Path, film.identity.readings.keys() - {str(source)}):
-        of_copies += [str(copy), copy.name, copy.stem, *_endings(copy)]
-    if film.is_displaced:
-        return [listed, [], looser + of_file, of_copies]
-    return [listed, of_file, looser, of_copies]
-
-
-def _endings(path: Path) -> list[str]:
-    """b/c.mkv and a/b/c.mkv for /a/b/c.mkv."""
-    return ["/".join(path.parts[at:]) for at in range(1, len(path.parts) - 1)]
+        namesakes = among_all if film.is_displaced else among_present
+        if namesakes[folded(film.name)] > 1:
+            film.name = _name_with_id(film, film.id)
 
 
 class Names:
-    """A name fits the films that it names most exactly."""
+    """An index of films by name. A name fits the films that it names most exactly."""
 
     def __init__(self, films: Sequence[StoredFilm]) -> None:
-        self._ranks: list[dict[str, list[StoredFilm]]] = [{}, {}, {}, {}]
+        self._ranks: list[dict[str, list[StoredFilm]]] = [{} for _ in _Aliases._fields]
         for film in films:
             for rank, aliases in zip(self._ranks, _aliases(film), strict=True):
                 for alias in set(map(folded, aliases)):
@@ -67,15 +46,55 @@ class Names:
         return next((rank[alias] for rank in self._ranks if alias in rank), [])
 
     def find(self, name: str) -> StoredFilm | None:
-        matches = self.fitting(name)
-        if len(matches) > 1:
-            choices = ", ".join(f"{film.name} ({film.source})" for film in matches)
-            raise LibraryError(f"{name}: fits {len(matches)} films. Name one of: {choices}.")
-        return matches[0] if matches else None
+        """Return the film that the name fits, if any. Raises LibraryError if it fits several."""
+        films = self.fitting(name)
+        if len(films) > 1:
+            choices = ", ".join(f"{film.name} ({film.source})" for film in films)
+            raise LibraryError(f"{name}: fits {len(films)} films. Name one of: {choices}.")
+        return films[0] if films else None
 
     def resolve(self, names: Iterable[str]) -> set[str]:
-        """The ids of the films that fit these names, and the names that fit none."""
+        """Return the ids of the films that these names fit, and the names that fit none."""
         members = set()
         for name in names:
-            members.update([film.id for film in self.fitting(name)] or [name])
+            ids = [film.id for film in self.fitting(name)]
+            members.update(ids or [name])
         return members
+
+
+class _Aliases(NamedTuple):
+    """A film's names, from the most exact to the least."""
+
+    as_listed: list[str]
+    of_source: list[str]
+    indirect: list[str]
+    of_copies: list[str]
+
+
+def _aliases(film: StoredFilm) -> _Aliases:
+    relpath = film.relpath
+    paths = [film.source, relpath, relpath.with_suffix("")]
+    of_source = [relpath.name, relpath.stem, *map(str, paths)]
+
+    indirect = _path_endings(film.source)
+    for film_id in (film.id, *film.identity.former_ids):
+        indirect += [film_id, _name_with_id(film, film_id)]
+    if film.identity.pictures:  # For a film of release 0.1, this differs from the id.
+        indirect.append(film.identity.pictures)
+    if film.is_displaced:  # The film that is in the file now has the first right to its names.
+        indirect += of_source
+        of_source = []
+
+    of_copies = []
+    for copy in map(Path, film.identity.readings.keys() - {str(film.source)}):
+        of_copies += [str(copy), copy.name, copy.stem, *_path_endings(copy)]
+    return _Aliases([film.id, film.name], of_source, indirect, of_copies)
+
+
+def _name_with_id(film: StoredFilm, film_id: str) -> str:
+    return f"{film.relpath.stem}-{film_id[:ID_DIGITS_IN_NAME]}"
+
+
+def _path_endings(path: Path) -> list[str]:
+    """Return a/b/c.mkv and b/c.mkv for /a/b/c.mkv."""
+    return ["/".join(path.parts[start:]) for start in range(1, len(path.parts) - 1)]

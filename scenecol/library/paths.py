@@ -2,12 +2,14 @@
 
 from pathlib import Path
 
-from scenecol.library.store import MARKER
+from scenecol.library import layout
 from scenecol.models.folder import DESCRIPTION, WEIGHTS, locate
 
 
 def stored_paths(library: Path, model: str | Path | None) -> list[Path]:
     """A user's own reports may lie beside these, so the two folders are not given whole."""
-    films = [folder for folder in library.glob("*/") if any(folder.glob("*/film.json"))]
+    of_films = [
+        folder for folder in library.glob("*/") if any(folder.glob(f"*/{layout.DESCRIPTION}"))
+    ]
     of_model = [locate(model) / name for name in (DESCRIPTION, WEIGHTS)]
-    return [library / MARKER, library / "splits.json", *films, *of_model]
+    return [library / layout.MARKER, library / layout.SPLITS, *of_films, *of_model]

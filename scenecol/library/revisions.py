@@ -1,21 +1,23 @@
-"""Digests of a stored film's parts, so that nothing made from an older part is used again."""
+"""Digests of a stored film's parts, so that nothing made from an older part is used again.
+
+A part is hashed only when the stamps of its files have changed. Hashing it also finds any damage.
+"""
 
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 import xxhash
 
 from scenecol.errors import FormatError, OutputError
-from scenecol.library.keyframes import is_whole
-from scenecol.library.parts import VERSION, damaged
+from scenecol.library import layout
+from scenecol.library.parts.arrays import Features, read_log_mel
+from scenecol.library.parts.description import read_timeline
+from scenecol.library.parts.keyframes import all_jpegs, is_whole, open_keyframes
 from scenecol.support import files, fingerprints
-from scenecol.timeline.material import KEYFRAMES, KEYFRAMES_PER_SHOT, LOG_MEL, Source
-
-if TYPE_CHECKING:
-    from scenecol.library.film import StoredFilm
+from scenecol.timeline.material import KEYFRAMES, LOG_MEL, Source
 
 FORMAT = "scenecol.revisions"
 Part = Literal["shots", "keyframes", "log_mel", "features"]
@@ -27,71 +29,94 @@ PARTS_OF_SOURCE: dict[Source, tuple[Part, ...]] = {
 }
 
 
+class Revision(NamedTuple):
+    """The digest of a part, which holds while its files have these stamps."""
+
+    stamps: str | None
+    digest: str
+
+
 class Revisions:
-    """A part is read only when the stamps of its files have changed. That also shows damage."""
+    """The revisions of one film's parts. They are kept in the library for the next command."""
 
-    def __init__(self, film: "StoredFilm") -> None:
-        self._film = film
-        self._path = film.folder.parent.parent / "revisions" / f"{film.id}.json"
-        self._known: dict[str, Any] = {}
+    def __init__(self, folder: Path, shot_count: int) -> None:
+        self._folder = folder
+        self._shot_count = shot_count
+        self._path = folder.parent.parent / layout.REVISIONS / f"{folder.name}.json"
+        self._known: dict[str, Revision] = {}
         with suppress(FormatError, KeyError, TypeError, ValueError):
-            known = files.read_record(self._path, FORMAT, VERSION)["parts"]
-            self._known = {part: [stamps, digest] for part, (stamps, digest) in dict(known).items()}
+            stored = files.read_record(self._path, FORMAT, layout.VERSION)["parts"]
+            self._known = {part: Revision(*fields) for part, fields in dict(stored).items()}
 
-    def of(self, parts: tuple[Part, ...], strict: bool = False) -> str:
+    def digest(self, parts: tuple[Part, ...], strict: bool) -> str:
         """Unless `strict`, keyframes that are out of reach count as unchanged."""
-        before = dict(self._known)
-        digests = [self._digest(part, strict) for part in parts]
-        if self._known != before:
+        current = {part: self._current(part, strict) for part in parts}
+        if not current.items() <= self._known.items():
+            self._known.update(current.items())
             with suppress(OutputError):  # A read-only library only costs time.
-                files.write_record(self._path, FORMAT, VERSION, {"parts": self._known})
-        return fingerprints.digest_of(*digests)
+                files.write_record(self._path, FORMAT, layout.VERSION, {"parts": self._known})
+        return fingerprints.digest_of(*(current[part].digest for part in parts))
 
-    def _digest(self, part: Part, strict: bool) -> str:
-        known_stamps, known_digest = self._known.get(part, (None, None))
+    def _current(self, part: Part, strict: bool) -> Revision:
+        known = self._known.get(part)
         try:
-            each = [(path.name, fingerprints.stamp(path)) for path in self._files(part)]
-            stamps = fingerprints.digest_of(each) if all(stamp for _, stamp in each) else None
+            stamps = _stamps_of(self._files(part))
         except OSError:
-            if part == "keyframes" and known_digest and not strict:
-                return known_digest
+            if known and part == "keyframes" and not strict:
+                return known
             stamps = None
-        if stamps and stamps == known_stamps:
-            return known_digest
+        if known and stamps and stamps == known.stamps:
+            return known
         digest = xxhash.xxh3_128()
-        for piece in self._pieces(part):
-            digest.update(piece)
-        self._known[part] = [stamps, digest.hexdigest()]
-        return digest.hexdigest()
+        for data in self._data(part):
+            digest.update(data)
+        return Revision(stamps, digest.hexdigest())
 
     def _files(self, part: Part) -> list[Path]:
-        film = self._film
-        if part == "shots":
-            return [film.folder / "shots.json"]
-        if part == "log_mel":
-            return [film.folder / "log_mel.npy"] * film.has_sound
-        if part == "features":
-            return [film.features.path(modality) for modality in film.features]
-        keyframes = film.reopen_keyframes()
-        if keyframes is None:
-            return []
-        return [film.folder / "keyframes.json", film.folder / "keyframes.npy", *keyframes.files()]
+        folder = self._folder
+        match part:
+            case "shots":
+                return [folder / layout.SHOTS]
+            case "keyframes":
+                keyframes = open_keyframes(folder, self._shot_count)
+                link_and_index = [folder / layout.KEYFRAME_LINK, folder / layout.KEYFRAME_INDEX]
+                return link_and_index + keyframes.files() if keyframes else []
+            case "log_mel":
+                path = folder / layout.LOG_MEL
+                return [path] if path.exists() else []
+            case "features":
+                features = Features(folder, self._shot_count)
+                return [features.path(modality) for modality in features]
 
-    def _pieces(self, part: Part) -> Iterator[Any]:
-        film = self._film
-        if part == "shots":
-            timeline = film.timeline
-            yield ascii([timeline.shot_times, timeline.transitions]).encode()
-        elif part == "log_mel" and (levels := film.log_mel) is not None:
-            yield np.ascontiguousarray(levels)
-        elif part == "features":
-            for modality, values in film.features.items():
-                yield ascii([modality, values.shape]).encode()
-                yield np.ascontiguousarray(values)
-        elif part == "keyframes" and (keyframes := film.keyframes):
-            are_ours = keyframes.path.parent == film.folder
-            for shot, position in np.ndindex(film.shot_count, KEYFRAMES_PER_SHOT):
-                jpeg = keyframes.jpeg(shot, position)
-                if are_ours and not is_whole(jpeg):
-                    raise damaged(keyframes.path)
-                yield jpeg
+    def _data(self, part: Part) -> Iterator[Any]:
+        """Yield the buffers to hash. Raises LibraryError if the part is damaged."""
+        folder = self._folder
+        match part:
+            case "shots":
+                timeline = read_timeline(folder, self._shot_count)
+                yield ascii([timeline.shot_times, timeline.transitions]).encode()
+            case "keyframes":
+                yield from self._checked_jpegs()
+            case "log_mel":
+                if (levels := read_log_mel(folder)) is not None:
+                    yield np.ascontiguousarray(levels)
+            case "features":
+                for modality, values in Features(folder, self._shot_count).items():
+                    yield ascii([modality, values.shape]).encode()
+                    yield np.ascontiguousarray(values)
+
+    def _checked_jpegs(self) -> Iterator[bytes]:
+        keyframes = open_keyframes(self._folder, self._shot_count)
+        if keyframes is None:
+            return
+        are_ours = keyframes.path.parent == self._folder
+        for jpeg in all_jpegs(keyframes, self._shot_count):
+            if are_ours and not is_whole(jpeg):
+                raise layout.damaged(keyframes.path)
+            yield jpeg
+
+
+def _stamps_of(paths: list[Path]) -> str | None:
+    """Return one digest of the files' stamps, or None if any file has no stamp."""
+    stamps = [(path.name, fingerprints.stamp(path)) for path in paths]
+    return fingerprints.digest_of(stamps) if all(stamp for _, stamp in stamps) else None

@@ -1,22 +1,15 @@
 """Whether a file holds a stored film. A path proves nothing: its file may have been replaced."""
 
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from scenecol.errors import FilmError, LibraryError, OutputError
+from scenecol.errors import FilmError, LibraryError
 from scenecol.library.film import StoredFilm
-from scenecol.library.identity import Content, Reading, read_film
-from scenecol.support import fingerprints
-
-if TYPE_CHECKING:
-    from scenecol.media.film import Film
+from scenecol.library.parts.identity import Reading, read_film
+from scenecol.library.upgrade.unidentified import identify_by_source, is_original_file
 
 # Containers round times, and differ in where the sound's first samples lie.
 SAME_TIME_SECONDS = 0.1
-THUMBNAIL_SIZE = (48, 32)
 
 
 def check_source(film: StoredFilm) -> None:
@@ -26,83 +19,61 @@ def check_source(film: StoredFilm) -> None:
         raise FilmError(f"{source}: {film.name} was imported without its video. Give the video.")
     if not source.is_file():
         raise FilmError(f"{source}: no such file. If the film has moved, ingest it again.")
-    known = film.identity.recall(source)
-    if known and known.content == film.identity.content:
+    reading = film.identity.current_reading(source)
+    if reading and reading.content == film.identity.content:
         return
+
     opened, reading = read_film(source)
-    if not _recognise(film, opened, reading):
+    identify_by_source(film, opened, reading)
+    if reading.content.pictures != film.identity.pictures:
         raise FilmError(
             f"{source}: holds other pictures than {film.name} in the library. "
             "Ingest the file that holds that film, or give this file itself."
         )
-    shots = film.timeline.shots[1:]
-    if any(abs(opened.times[shot.start_frame] - shot.start) > SAME_TIME_SECONDS for shot in shots):
-        raise FilmError(f"{source}: has other times than the library's. Ingest it again.")
+    for shot in film.timeline.shots[1:]:
+        if abs(opened.times[shot.start_frame] - shot.start) > SAME_TIME_SECONDS:
+            raise FilmError(f"{source}: has other times than the library's. Ingest it again.")
 
 
 def is_in_place(film: StoredFilm) -> bool:
-    """Whether the film's source still holds its pictures."""
-    with suppress(FilmError, LibraryError, OSError):
-        if known := film.identity.recall(film.source):
-            return known.content.pictures == film.identity.pictures
-        return _recognise(film, *read_film(film.source))
-    return False
-
-
-def _recognise(film: StoredFilm, opened: "Film", reading: Reading) -> bool:
-    """Whether the opened source holds the film. A film without digests gains them if so."""
-    if film.identity.content is None:
-        if is_untouched(film, opened.path, reading):
-            _learn(film, reading.content, reading)
-        elif _looks_the_same(film, opened):
-            _learn(film, Content(reading.content.pictures), reading)
-    return film.identity.pictures == reading.content.pictures
-
-
-def is_untouched(film: StoredFilm, path: Path, reading: Reading) -> bool:
-    """Whether this is certainly the file from which release 0.1 stored `film`."""
-    if film.id != reading.samples:
-        return False
-    state = fingerprints.file_state(path)
-    if state.size <= fingerprints.SAMPLED_BYTES:
-        return True
+    """Whether `film.source` still holds the film's pictures."""
     try:
-        if film.source.exists() and not film.source.samefile(path):
-            return False  # It may be an edit that the release took for a copy.
-        stored_ns = (film.folder / "keyframes.bin").stat().st_mtime_ns
-        return max(state.modified_ns, state.changed_ns) < stored_ns and not film.timeline.warnings
-    except (OSError, LibraryError):
+        reading = film.identity.current_reading(film.source)
+        if reading is None:
+            opened, reading = read_film(film.source)
+            identify_by_source(film, opened, reading)
+    except (FilmError, LibraryError, OSError):
         return False
+    return reading.content.pictures == film.identity.pictures
 
 
-def _looks_the_same(film: StoredFilm, opened: "Film") -> bool:
-    from scenecol.library.likeness import shows
-    from scenecol.media.reel import Reel
-
-    if film.timeline.shots[-1].end_frame != opened.frame_count:
-        return False
-    return shows(film, Reel.scan(opened, "sparse", THUMBNAIL_SIZE, stills=True))
-
-
-def _learn(film: StoredFilm, content: Content, reading: Reading) -> None:
-    identity = replace(film.identity, content=content, readings={str(film.source): reading})
-    film.identity = identity
-    with suppress(OutputError):  # A read-only library only costs time.
-        film.set_identity(identity)
+def known_reading(path: Path, films: Iterable[StoredFilm]) -> Reading | None:
+    """Return what the file holds, if one of the films has read it since it last changed."""
+    readings = (film.identity.current_reading(path) for film in films)
+    return next(filter(None, readings), None)
 
 
 def film_in(path: Path, films: Sequence[StoredFilm]) -> StoredFilm | None:
-    """The stored film whose pictures this file holds, under any name. None for any other file."""
+    """Return the stored film whose pictures this file holds, or None for any other file."""
     path = path.absolute()
-    reading = next(filter(None, (film.identity.recall(path) for film in films)), None)
-    try:
-        reading = reading or read_film(path)[1]
-    except FilmError:
-        return None
-    holders = [
+    reading = known_reading(path, films)
+    if reading is None:
+        try:
+            _, reading = read_film(path)
+        except FilmError:
+            return None
+    matches = [
         film
         for film in films
         if film.identity.pictures == reading.content.pictures
-        or (film.identity.content is None and is_untouched(film, path, reading))
+        or (film.identity.content is None and is_original_file(film, path, reading))
     ]
-    return max(holders, key=lambda film: film.source == path, default=None)
+    return best_match(path, matches)
+
+
+def best_match(path: Path, films: Sequence[StoredFilm]) -> StoredFilm | None:
+    """Of the films that have this file's pictures, prefer the one that was stored from it.
+
+    There may be several, because release 0.1 stored a film twice if two files differed in tags.
+    """
+    return max(films, key=lambda film: film.source == path, default=None)

@@ -18,8 +18,9 @@ from scenecol import (
     pipeline,
 )
 from scenecol.errors import FilmError, FormatError
-from scenecol.library.film import Labels, intact
-from scenecol.library.identity import read_film
+from scenecol.library.film import intact
+from scenecol.library.parts.identity import read_film
+from scenecol.library.parts.labels import Labels
 from scenecol.library.sources import check_source
 from scenecol.support import fingerprints
 from tests.films import scenery, write_film

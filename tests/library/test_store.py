@@ -7,7 +7,7 @@ import pytest
 
 from scenecol import Library
 from scenecol.errors import FormatError, LibraryError, OutputError
-from scenecol.library import store
+from scenecol.library import layout, store
 from scenecol.library.overview import overview
 from scenecol.models.picture import Colour
 from scenecol.pipeline import embed_stored
@@ -44,7 +44,7 @@ def test_newer_and_damaged_files_are_named(old, name, caplog):
     path.write_text(json.dumps(record | {"version": 2}))
     with pytest.raises(FormatError, match=f"{name}: has format version 2.*Upgrade"):
         read_all(old)
-    if name != store.MARKER:
+    if name != layout.MARKER:
         path.write_text(json.dumps({"format": record["format"], "version": 1}))
         try:
             read_all(old)

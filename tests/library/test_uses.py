@@ -11,14 +11,14 @@ import pytest
 
 from scenecol import Library, evaluate, finetune, ingest_films, search, summarize
 from scenecol.errors import OutputError
-from scenecol.library.film import Labels
-from scenecol.library.identity import Identity
+from scenecol.library.parts.identity import Identity
+from scenecol.library.parts.labels import Labels
 from scenecol.models import folder
 from scenecol.models.model import Model
 from scenecol.models.picture import Colour
-from scenecol.summary.film import is_summary_of
-from scenecol.summary.hits import as_json, as_page
-from scenecol.summary.search import Hit
+from scenecol.summary.frames.folder import is_summary_of
+from scenecol.summary.search.results import as_json, as_page
+from scenecol.summary.search.searcher import Hit
 from scenecol.support import fingerprints
 from scenecol.train import checkpoints
 from tests.libraries import (

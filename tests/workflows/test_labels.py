@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 import scenecol
 from scenecol import Library, export_labels, import_labels
 from scenecol.errors import UsageError
-from scenecol.library.film import Labels
-from scenecol.library.importers.features import timeline_of
+from scenecol.library.importers.feature_files import timeline_of
+from scenecol.library.parts.labels import Labels
 from scenecol.support.fingerprints import sampled_fingerprint
 from scenecol.timeline.material import Material
 from tests.libraries import spans

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from scenecol import Library, import_features
-from scenecol.library.importers import features
+from scenecol.library.importers import feature_files
 from tests.libraries import contents, feature_arrays, spans
 
 
@@ -65,7 +65,7 @@ def test_namesakes_in_folders_stay_apart(tmp_path):
         ({"look": np.ones((9, 4))}, "a row for each of 10 shots"),
         ({"look": np.ones(10)}, "a row for each"),
         ({"look": np.ones((10, 0))}, "a row for each"),
-        ({"look": np.ones((10, features.MAX_WIDTH + 1))}, "the limit"),
+        ({"look": np.ones((10, feature_files.MAX_WIDTH + 1))}, "the limit"),
         ({"look": None}, "no array of features"),
         ({"look": np.full((10, 2), "a")}, "does not hold numbers"),
         ({"look": np.full((10, 2), {})}, "allow_pickle=False"),

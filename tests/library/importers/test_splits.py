@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from scenecol import import_splits
 from scenecol.errors import FormatError, LibraryError
-from scenecol.library.importers.features import timeline_of
+from scenecol.library.importers.feature_files import timeline_of
 from scenecol.library.importers.split_files import read_splits
 from scenecol.library.names import Names
 from scenecol.timeline.material import Material
