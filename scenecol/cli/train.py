@@ -23,7 +23,9 @@ restart_option = click.option(
 @overrides_argument
 @out_option
 @click.option("--split", metavar="NAME", help="Learn from this split alone.  [default: all films]")
-@click.option("--config", metavar="NAME_OR_FILE", help="default, gpu, shotcol or a YAML file.")
+@click.option(
+    "--config", "preset", metavar="NAME_OR_FILE", help="default, gpu, shotcol or a YAML file."
+)
 @restart_option
 @device_option
 @quiet_option
@@ -43,7 +45,9 @@ def pretrain(**options: Any) -> None:
 @overrides_argument
 @out_option
 @model_option
-@click.option("--config", metavar="NAME_OR_FILE", help="default, large, shotcol or a YAML file.")
+@click.option(
+    "--config", "preset", metavar="NAME_OR_FILE", help="default, large, shotcol or a YAML file."
+)
 @restart_option
 @device_option
 @quiet_option
