@@ -3,7 +3,7 @@
 
 # Which head to train. `start` continues with the starting model's head. `similarity` and `mlp`
 # train a new head from scratch: the first is scenecol's kind, and the second is ShotCoL's.
-# From Python, it can also be the `kind` of a Head subclass that you have imported.
+# From Python, you can also give the `kind` of a Head subclass that you have imported.
 head: start
 similarity:              # The shape of a new similarity head.
   members: 3             # The number of networks whose scores are combined.
