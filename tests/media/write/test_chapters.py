@@ -268,7 +268,8 @@ def test_each_pass_of_a_remux_reports_progress(convert, tmp_path):
     assert sum(steps["Copying"]) >= 300
 
 
-def test_the_search_for_a_late_subtitle_reports_progress(convert, tmp_path):
+def test_the_search_for_a_late_subtitle_reports_progress(convert, tmp_path, monkeypatch):
+    monkeypatch.setattr("scenecol.media.write.remux.sources.LARGE_FILE_BYTES", 0)
     (tmp_path / "a.srt").write_text("1\n00:00:11,000 --> 00:00:11,500\nThe end.\n")
     source = convert("a.mkv", "-i", tmp_path / "a.srt", *MANY_BYTES, "-output_ts_offset", "100")
     steps = reported_steps(lambda: ChapterWriter(source, tmp_path / "b.mkv", "matroska"))

@@ -27,6 +27,8 @@ from scenecol.media.packets import NO_STAMP
 
 # A first packet that has no time of its own is put just before the film's start.
 BEFORE_START_SECONDS = -0.001
+# A slow disk may take minutes to read through a file of more bytes than this.
+LARGE_FILE_BYTES = 10**9
 
 
 class TimedPacket(NamedTuple):
@@ -104,8 +106,9 @@ class TrackSource(ExitStack):
     def _read(self, film: Film, index: int, advance: progress.Advance) -> Iterator[TimedPacket]:
         container = self.enter_context(open_container(film.path))
         streams: list[Stream] = [container.streams[index]]
-        if streams[0].type != "audio" and not is_mp4(container):
-            # The next subtitle may be gigabytes away. Pictures on the way let us report progress.
+        is_sparse = streams[0].type != "audio"
+        if is_sparse and not is_mp4(container) and (container.size or 0) > LARGE_FILE_BYTES:
+            # FFmpeg would read on to the next subtitle in one call, and no progress would show.
             streams.append(picture_stream(container))
         discard_all_but(container, *streams)
         tick = float(fraction(streams[0].time_base))
