@@ -11,6 +11,6 @@ Reading, in the order in which it happens:
 - `sound` decodes the sound into a spectrogram, which `mel` computes.
 - `chapters` reads the chapters that a film holds.
 
-`edges` and `quality` measure images. `structure` parses Matroska and MP4 where FFmpeg reports too
-little. `write` makes films with chapters, and clips.
+`quality` measures edges and sharpness. `structure` parses Matroska and MP4 where FFmpeg reports
+too little. `write` makes films with chapters, and clips.
 """

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
 
 import av
 import numpy as np
@@ -11,6 +10,9 @@ from av.container import InputContainer
 from scenecol.media.packets import Packets
 from scenecol.media.timestamps import Timestamps
 from scenecol.timeline.timecode import format_time
+
+# A start and an end in seconds.
+Span = tuple[float, float]
 
 # A join breaks a transport stream's counters, so this many packets on each side look corrupt.
 PACKETS_AROUND_JOIN = 2
@@ -37,13 +39,8 @@ CODECS_WITHOUT_ZERO_RUNS = {"h264", "hevc", "vvc", "av1", "vp8", "vp9", "mpeg4",
 EMPTY_BLOCK = bytes(16 * 1024)
 
 
-class Span(NamedTuple):
-    start_seconds: float
-    end_seconds: float
-
-
 def frame_span(timestamps: Timestamps, frame: int) -> Span:
-    return Span(timestamps.times[frame], timestamps.times[frame + 1])
+    return timestamps.times[frame], timestamps.times[frame + 1]
 
 
 def damaged_spans(
@@ -112,15 +109,14 @@ def describe(spans: Iterable[Span]) -> list[str]:
     """A warning that names the damaged spans, or none if there are none."""
     merged: list[Span] = []
     for start, end in sorted(spans):
-        if merged and start <= merged[-1].end_seconds + MERGE_SECONDS:
-            previous = merged.pop()
-            merged.append(Span(previous.start_seconds, max(end, previous.end_seconds)))
-        else:
-            merged.append(Span(start, end))
+        if merged and start <= merged[-1][1] + MERGE_SECONDS:
+            start, previous_end = merged.pop()
+            end = max(end, previous_end)
+        merged.append((start, end))
     if not merged:
         return []
     named, others = merged[:MAX_SPANS_NAMED], merged[MAX_SPANS_NAMED:]
     places = ", ".join(f"{format_time(start)} to {format_time(end)}" for start, end in named)
     if others:
-        places += f" and {len(others)} more spans up to {format_time(others[-1].end_seconds)}"
+        places += f" and {len(others)} more spans up to {format_time(others[-1][1])}"
     return [f"The picture is damaged or missing from {places}."]

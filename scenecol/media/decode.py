@@ -3,12 +3,11 @@
 import math
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import pairwise, takewhile
-from queue import Empty, SimpleQueue
 
 import av
 import numpy as np
@@ -77,7 +76,7 @@ def _run(film: Film, first_frame: int, stop_frame: int) -> Run:
     return Run(film.packet_of_sync_frame(first_frame), stop_packet, first_frame, stop_frame)
 
 
-def wanting(film: Film, numbers: np.ndarray) -> np.ndarray:
+def frame_mask(film: Film, numbers: np.ndarray) -> np.ndarray:
     """(frames,) bool, True at these frame numbers."""
     mask = np.zeros(film.frame_count, bool)
     mask[numbers] = True
@@ -151,7 +150,7 @@ class Decoder(ExitStack):
 
 def decode_in_parallel(
     film: Film,
-    runs: Sequence[Run],
+    runs: list[Run],
     wanted: np.ndarray,
     consume: Callable[[Run, Frames], None],
     rough: bool = True,
@@ -167,19 +166,17 @@ def decode_in_parallel(
     threads = max(1, min(thread_count(), THREAD_PIXEL_BUDGET // frame_pixels))
     lengths = [run.stop_packet - run.first_packet for run in runs]
     workers = min(threads, round(sum(lengths) / max(lengths)))
-    waiting: SimpleQueue[Run] = SimpleQueue()
-    for run in runs:
-        waiting.put(run)
+    waiting = iter(runs)  # The threads share it, so each run is taken once.
     stopped = threading.Event()
+
+    def is_running(_: object) -> bool:
+        return not stopped.is_set()
 
     def work() -> None:
         try:
             with Decoder(film, wanted, rough, math.ceil(threads / workers)) as decoder:
-                while not stopped.is_set():
-                    run = waiting.get_nowait()
-                    consume(run, takewhile(lambda _: not stopped.is_set(), decoder.frames(run)))
-        except Empty:
-            return
+                for run in takewhile(is_running, waiting):
+                    consume(run, takewhile(is_running, decoder.frames(run)))
         except BaseException:
             stopped.set()
             raise
@@ -197,7 +194,7 @@ def frames_at(film: Film, numbers: Iterable[int]) -> Frames:
     ascending = np.unique(np.fromiter(numbers, int))
     done = 0
     frame = None
-    with Decoder(film, wanting(film, ascending), rough=False, threads=thread_count()) as decoder:
+    with Decoder(film, frame_mask(film, ascending), rough=False, threads=thread_count()) as decoder:
         for run in runs_to(film, ascending):
             for number, frame in decoder.frames(run):
                 while done < len(ascending) and ascending[done] <= number:

@@ -5,7 +5,6 @@ this module runs as a program. librosa, numba and SciPy then load in a process o
 they cannot meet another thread's imports or a fork.
 """
 
-import logging
 import os
 import subprocess
 import sys
@@ -22,11 +21,8 @@ from scenecol.errors import OutputError, ScenecolError
 from scenecol.support import files
 from scenecol.timeline.material import MEL_BANDS, MEL_FLOOR_DB, MEL_STEPS_PER_SECOND
 
-log = logging.getLogger("scenecol")
-
 SAMPLE_RATE = 16_000
 STEP_SAMPLES = SAMPLE_RATE // MEL_STEPS_PER_SECOND
-STORED_TYPE = np.dtype("<f4")
 
 
 def mel_decibels(samples: np.ndarray) -> np.ndarray:
@@ -46,20 +42,14 @@ def mel_filters() -> np.ndarray:
     with suppress(OSError, zlib.error):
         return _unpack(path.read_bytes())
     packed = _run_as_program()
-    try:
+    with suppress(OutputError):
         files.write_bytes(path, packed)
-    except OutputError as error:
-        log.info(f"The mel filters are not cached. {error}")
     return _unpack(packed)
 
 
-def _pack(filters: np.ndarray) -> bytes:
-    """zlib adds a checksum, so a damaged file is never taken for other filters."""
-    return zlib.compress(filters.astype(STORED_TYPE).tobytes())
-
-
 def _unpack(packed: bytes) -> np.ndarray:
-    return np.frombuffer(zlib.decompress(packed), STORED_TYPE).reshape(MEL_BANDS, -1)
+    """zlib checks a checksum, so a damaged file is never taken for other filters."""
+    return np.frombuffer(zlib.decompress(packed), np.float32).reshape(MEL_BANDS, -1)
 
 
 def _run_as_program() -> bytes:
@@ -90,8 +80,8 @@ def _librosa_filters() -> np.ndarray:
     )
     corners_hertz = librosa.mel_frequencies(MEL_BANDS + 2, fmax=SAMPLE_RATE / 2, htk=True)
     areas = (corners_hertz[2:] - corners_hertz[:-2]) / 2
-    return filters * areas[:, None]
+    return (filters * areas[:, None]).astype(np.float32)
 
 
 if __name__ == "__main__":
-    Path(sys.argv[1]).write_bytes(_pack(_librosa_filters()))
+    Path(sys.argv[1]).write_bytes(zlib.compress(_librosa_filters().tobytes()))

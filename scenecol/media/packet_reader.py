@@ -27,8 +27,7 @@ class PacketReader(ExitStack):
     def __init__(self, film: Film) -> None:
         super().__init__()
         self._film = film
-        self._may_seek = film.timestamps.knows_order and not len(film.timestamps.joins)
-        self._rewind()
+        self._rewind(may_seek=film.timestamps.knows_order and not len(film.timestamps.joins))
 
     def read(self, first: int, stop: int) -> Iterator[tuple[int, av.Packet]]:
         """Yield the packets from index `first` up to `stop`, each with its index."""
@@ -42,7 +41,7 @@ class PacketReader(ExitStack):
                     yield index, packet
             elif self._has_sought:  # The seek went wrong, so read from the file's start instead.
                 first = max(first, index)
-                self._stop_seeking()
+                self._rewind(may_seek=False)
             else:
                 raise FilmError(
                     f"{self._film.path}: changed while it was being read. "
@@ -55,15 +54,12 @@ class PacketReader(ExitStack):
         is_far = is_behind or positions[index] - positions[self._next] > SEEK_BYTES
         if self._may_seek and is_far:
             if not self._seek(index):
-                self._stop_seeking()
+                self._rewind(may_seek=False)
         elif is_behind:
-            self._rewind()
+            self._rewind(may_seek=False)
 
-    def _stop_seeking(self) -> None:
-        self._may_seek = False
-        self._rewind()
-
-    def _rewind(self) -> None:
+    def _rewind(self, may_seek: bool) -> None:
+        self._may_seek = may_seek
         self.close()
         self._container = self.enter_context(open_container(self._film.path))
         self._stream = picture_stream(self._container)

@@ -49,7 +49,7 @@ class Scaler:
         return scaled.to_ndarray()
 
 
-class Projector:
+class ImageConverter:
     """Turns a film's frames into images no larger than `short_side`. Each thread needs its own."""
 
     def __init__(self, film: Film, short_side: int | None = None) -> None:
@@ -71,7 +71,7 @@ class Projector:
 def pictures_at(
     film: Film, numbers: Iterable[int], short_side: int | None = None
 ) -> Iterator[tuple[int, Image.Image]]:
-    to_image = Projector(film, short_side)
+    to_image = ImageConverter(film, short_side)
     return ((number, to_image(frame)) for number, frame in frames_at(film, numbers))
 
 

@@ -15,7 +15,7 @@ from scenecol import progress
 from scenecol.errors import OutputError
 from scenecol.media import decode
 from scenecol.media.film import Film
-from scenecol.media.pictures import Projector, Scaler, to_jpeg
+from scenecol.media.pictures import ImageConverter, Scaler, to_jpeg
 from scenecol.timeline.material import KEYFRAME_SHORT_SIDE
 
 Density = Literal["every", "sparse", "keyframes"]
@@ -136,7 +136,7 @@ class Reel:
         stored = self.stills if stills else self.thumbnails
         missing = np.array(sorted({number for number in numbers if number not in stored}), int)
         runs = decode.runs_to(self.film, missing)
-        self._decode(runs, decode.wanting(self.film, missing), title, stills, keep_all=False)
+        self._decode(runs, decode.frame_mask(self.film, missing), title, stills, keep_all=False)
 
     def _decode(
         self, runs: list[decode.Run], wanted: np.ndarray, title: str, stills: bool, keep_all: bool
@@ -169,7 +169,7 @@ class _Converters(threading.local):
 
     def __init__(self, film: Film, thumbnail_size: tuple[int, int]) -> None:
         self.to_thumbnail = Scaler(*thumbnail_size)
-        self.to_still = Projector(film, KEYFRAME_SHORT_SIDE)
+        self.to_still = ImageConverter(film, KEYFRAME_SHORT_SIDE)
 
 
 class _StillSchedule:
@@ -205,9 +205,9 @@ def _sparse_frames(film: Film) -> np.ndarray:
     if film.is_all_intra:  # Nothing is referred to, so take just what the detector samples.
         step = math.ceil(MIN_GAP_SECONDS * film.video.frame_rate)
         samples = np.arange(0, film.frame_count, step)
-        return decode.wanting(film, np.append(samples, film.frame_count - 1))
+        return decode.frame_mask(film, np.append(samples, film.frame_count - 1))
     anchors, sizes = film.anchors
-    wanted = decode.wanting(film, anchors)
+    wanted = decode.frame_mask(film, anchors)
     sizes_before = np.maximum(np.roll(sizes, 1), np.roll(sizes, 2))
     for gap in np.flatnonzero(sizes[1:] > CUT_SIZE_RATIO * sizes_before[1:]):
         wanted[anchors[gap] : anchors[gap + 1]] = True

@@ -34,8 +34,6 @@ def sound_frames(film: Film) -> Iterator[tuple[float, av.AudioFrame]]:
         decoder = stream.codec_context
         decoder.thread_count = 1
         tick = float(stream.time_base or 0)
-        has_joins = len(film.timestamps.joins) > 0
-        offset = float(film.timestamps.offsets[0])
         position = 0
         previous_end = 0.0
         for packet in read_packets(container, stream):
@@ -43,14 +41,11 @@ def sound_frames(film: Film) -> Iterator[tuple[float, av.AudioFrame]]:
                 frames = decoder.decode(packet)
             except av.FFmpegError:
                 continue  # What is lost reads as silence.
+            position = packet.pos or position
             for frame in frames:
-                if frame.pts is None:
-                    seconds = previous_end
-                elif has_joins:
-                    position = packet.pos or position
+                seconds = previous_end
+                if frame.pts is not None:
                     seconds = film.timestamps.player_seconds(frame.pts * tick, position)
-                else:
-                    seconds = frame.pts * tick + offset
                 yield seconds, frame
                 previous_end = seconds + frame.samples / frame.sample_rate
 

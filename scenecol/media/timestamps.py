@@ -1,5 +1,6 @@
 """Number a film's frames and time them as a player does, from the stamps of its packets."""
 
+from bisect import bisect_right
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -47,8 +48,8 @@ class Timestamps:
     frame_rate: Fraction
     knows_order: bool
     joins: np.ndarray
-    join_positions: np.ndarray
-    offsets: np.ndarray
+    join_positions: list[int]
+    offsets: list[float]
 
     @cached_property
     def last_packet_up_to(self) -> np.ndarray:
@@ -59,8 +60,7 @@ class Timestamps:
 
     def player_seconds(self, stamp_seconds: float, position: int) -> float:
         """Correct a stamp of any stream, given the byte position of its packet."""
-        joins_before = self.join_positions.searchsorted(position, "right")
-        return stamp_seconds + float(self.offsets[joins_before])
+        return stamp_seconds + self.offsets[bisect_right(self.join_positions, position)]
 
 
 def read_timestamps(
@@ -87,7 +87,7 @@ def read_timestamps(
     for earlier, later in pairwise(np.split(seconds, joins)):
         shift = earlier.max() + frame_seconds - later.min()
         later += shift  # It is a view, so this corrects `seconds`.
-        offsets.append(shift - start)
+        offsets.append(float(shift - start))
 
     order = np.argsort(seconds, kind="stable")
     frame_of_packet = np.full(len(packets), -1)
@@ -104,8 +104,8 @@ def read_timestamps(
         frame_rate=frame_rate,
         knows_order=stamps_reorder or not reorders,
         joins=shown[joins],
-        join_positions=packets.position[shown[joins]],
-        offsets=np.array(offsets),
+        join_positions=packets.position[shown[joins]].tolist(),
+        offsets=offsets,
     )
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from struct import Struct
-from typing import NamedTuple
 
 from scenecol.media.structure.parts import Bytes, Malformed, Part
 
@@ -13,11 +12,6 @@ LARGE_SIZE_BYTES = 8
 FLAGS = slice(1, 4)
 # A table goes on with the number of its entries, and then has the entries.
 ENTRIES_AT = 8
-
-
-class Box(NamedTuple):
-    kind: bytes
-    content: bytes
 
 
 def parts(data: Bytes, start: int = 0, stop: int | None = None) -> Iterator[Part]:
@@ -41,8 +35,9 @@ def children(data: Bytes, parent: Part, kind: bytes) -> Iterator[Part]:
     return (part for part in parts(data, parent.body, parent.stop) if part.kind == kind)
 
 
-def split(data: bytes) -> list[Box]:
-    return [Box(part.kind, part.content(data)) for part in parts(data)]
+def split(data: bytes) -> list[tuple[bytes, bytes]]:
+    """Each box's kind and content."""
+    return [(part.kind, part.content(data)) for part in parts(data)]
 
 
 def find(data: bytes, *path: bytes) -> bytes:
@@ -62,9 +57,9 @@ def box(kind: bytes, *contents: bytes) -> bytes:
     return b"".join([HEADER.pack(size, kind), *contents])
 
 
-def join(boxes: Iterable[Box]) -> bytes:
+def join(boxes: Iterable[tuple[bytes, bytes]]) -> bytes:
     return b"".join(box(kind, content) for kind, content in boxes)
 
 
 def without(data: bytes, kind: bytes) -> bytes:
-    return join(child for child in split(data) if child.kind != kind)
+    return join((other, content) for other, content in split(data) if other != kind)

@@ -35,10 +35,6 @@ def handler(media: bytes) -> bytes:
     return boxes.find(media, b"hdlr")[HANDLER_TYPE]
 
 
-def track_handler(track: bytes) -> bytes:
-    return handler(boxes.find(track, b"mdia"))
-
-
 def is_quicktime(data: Bytes) -> bool:
     return data[KIND] != b"ftyp" or data[MAJOR_BRAND] == b"qt  "
 

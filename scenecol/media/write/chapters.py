@@ -89,8 +89,10 @@ class ChapterWriter:
             partial.touch(0o600 if self.in_place else 0o666)
             if self._remux:
                 self._remux.write(chapters, partial)
+            elif edits := self._edits(chapters):
+                copy_with(self.source, edits, partial)
             else:
-                self._splice(chapters, partial)
+                raise _no_room_error(self.source)
             lost = self._missing_from(partial, chapters)
             if self._must_be_idle:
                 unfinished.wait_until_quiet(self.source)
@@ -182,13 +184,8 @@ class ChapterWriter:
             return splicer.chapter_edits(data, stated)
         return None
 
-    def _splice(self, chapters: Sequence[Chapter], path: Path) -> None:
-        edits = self._edits(chapters)
-        if edits is None:
-            raise _no_room_error(self.source)
-        copy_with(self.source, edits, path)
-
     def _missing_from(self, copy: Path, chapters: Sequence[Chapter]) -> str | None:
+        """Name the first thing that the copy lacks."""
         if lost := Inventory.of(self.source).missing_from(Inventory.of(copy)):
             return lost
         if len(read_chapters(copy)) != len(chapters):

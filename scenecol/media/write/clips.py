@@ -18,8 +18,8 @@ from scenecol.media.write.remux.copier import Copier
 from scenecol.media.write.remux.headers import CannotHold, mp4_only_record
 from scenecol.media.write.transcode.picture import FieldOrder, stated_field_order
 from scenecol.media.write.transcode.transcoder import Transcoder
-from scenecol.media.write.verify.inventory import Inventory
-from scenecol.media.write.verify.payloads import change_of_settings
+from scenecol.media.write.verify.inventory import Inventory, side_data_name
+from scenecol.media.write.verify.payloads import NEW_SETTINGS, read_payloads
 from scenecol.support import files
 
 # A copied clip stays in these containers, whose codecs or edit lists Matroska may not take.
@@ -79,8 +79,8 @@ def copy_container(film: Film) -> tuple[str, str]:
 def copy(film: Film, cuts: Sequence[Cut], muxer: str) -> list[float]:
     """Start each clip at the sync frame at or before its cut. Return the seconds between them."""
     try:
-        if lost := change_of_settings(film.path):  # A clip that starts after it would not decode.
-            raise CannotHold(lost)
+        if any(NEW_SETTINGS in payload.side_data for payload in read_payloads(film.path)):
+            raise CannotHold(side_data_name(NEW_SETTINGS))  # Later clips would not decode.
         first_frames = _copy(film, cuts, muxer)
     except CannotHold as error:
         raise OutputError(
@@ -101,13 +101,10 @@ def _copy(film: Film, cuts: Sequence[Cut], muxer: str) -> list[int]:
             with _new_clip(cut.path, remedy="Leave out --copy") as partial:
                 copier.write(partial, range(start, cut.end_frame), next_sync_frame=next_start)
                 if cut is cuts[0]:  # The others have the same headers.
-                    _refuse_losses(film, partial)
+                    lost = Inventory.of(film.path).missing_from_clip(Inventory.of(partial))
+                    if lost:
+                        raise CannotHold(lost)
     return starts
-
-
-def _refuse_losses(film: Film, clip: Path) -> None:
-    if lost := Inventory.of(film.path).missing_from_clip(Inventory.of(clip)):
-        raise CannotHold(lost)
 
 
 @contextmanager

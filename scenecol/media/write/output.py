@@ -107,7 +107,7 @@ def _has_subtitles_off(output: OutputContainer) -> bool:
 def _switch_subtitles_off(data: Bytes) -> Patches:
     """Where no subtitle track is the default, FFmpeg enables the first, and players show it."""
     for track in boxes.children(data, mp4.movie(data), b"trak"):
-        if mp4.track_handler(track.content(data)) in SUBTITLE_HANDLERS:
+        if mp4.handler(boxes.find(track.content(data), b"mdia")) in SUBTITLE_HANDLERS:
             [header] = boxes.children(data, track, b"tkhd")
             low_flags_at = header.body + boxes.FLAGS.stop - 1
             yield low_flags_at, bytes([data[low_flags_at] & ~TRACK_IS_ENABLED])

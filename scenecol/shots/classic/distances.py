@@ -9,7 +9,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.special import entr
 
-from scenecol.media.edges import canny
+from scenecol.media.quality import canny
 from scenecol.shots.classic.histograms import histogram_distance, histograms, yuv_histograms
 from scenecol.shots.classic.thresholds import TwinThreshold
 from scenecol.shots.thumbnails import NOISE_LEVELS, flattened, halved, luma, standardised

@@ -9,7 +9,7 @@ from scenecol import pipeline, progress
 from scenecol.errors import UsageError
 from scenecol.media import decode
 from scenecol.media.film import Film
-from scenecol.media.pictures import Projector, to_jpeg
+from scenecol.media.pictures import ImageConverter, to_jpeg
 from scenecol.summary.frames.folder import Frame, Summary
 from scenecol.support import fingerprints
 
@@ -84,15 +84,15 @@ def _frame_limit(density: str, frame_count: int, duration_seconds: float) -> int
 def _full_size_jpegs(film: Film, numbers: Sequence[int]) -> dict[int, bytes]:
     """The frames with these ascending numbers. One that is lost to damage is left out."""
     frames = np.array(numbers, int)
-    wanted = decode.wanting(film, frames)
+    wanted = decode.frame_mask(film, frames)
     jpegs: dict[int, bytes] = {}
 
     def keep(run: decode.Run, decoded: decode.Frames) -> None:
-        project = Projector(film)
+        to_image = ImageConverter(film)
         for number, frame in decoded:
             advance(int(wanted[number]))
             if wanted[number]:
-                jpegs[number] = to_jpeg(project(frame), JPEG_QUALITY)
+                jpegs[number] = to_jpeg(to_image(frame), JPEG_QUALITY)
 
     with progress.task("Taking frames at full size", len(frames)) as advance:
         decode.decode_in_parallel(film, decode.runs_to(film, frames), wanted, keep, rough=False)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from struct import Struct
 
 from scenecol.media.structure import boxes, mp4
-from scenecol.media.structure.boxes import Box, box, find, join, split, without
+from scenecol.media.structure.boxes import box, find, join, split, without
 from scenecol.media.structure.parts import Bytes, Malformed
 from scenecol.media.write.splice import mp4_chapters, mp4_positions
 from scenecol.media.write.splice.edits import CannotSplice, Edit
@@ -45,13 +45,13 @@ def _new_movie(old_movie: bytes, chapters: Sequence[Chapter], samples_at: int) -
             user_data += content
         elif kind == b"mvhd":  # Its last field is the next free track ID.
             next_id = (new_id + 1).to_bytes(TRACK_ID_BYTES)
-            kept.append(Box(kind, content[:-TRACK_ID_BYTES] + next_id))
+            kept.append((kind, content[:-TRACK_ID_BYTES] + next_id))
         elif kind == b"mvex":
-            fragment_defaults.append(Box(kind, _with_defaults_for(content, new_id, removed_ids)))
+            fragment_defaults.append((kind, _with_defaults_for(content, new_id, removed_ids)))
         elif kind != b"trak":
-            kept.append(Box(kind, content))
+            kept.append((kind, content))
         elif _track_id(content) not in removed_ids:
-            kept.append(Box(kind, _with_chapter_reference(content, new_id)))
+            kept.append((kind, _with_chapter_reference(content, new_id)))
     ticks_per_second = int.from_bytes(_field_after_dates(find(old_movie, b"mvhd")))
     return box(
         b"moov",
@@ -67,26 +67,28 @@ def _chapter_track_ids(movie: bytes) -> set[bytes]:
     tracks = _tracks(movie)
     listed = b"".join(find(track, b"tref", b"chap") for track in tracks)
     referred_to = {listed[at : at + TRACK_ID_BYTES] for at in range(0, len(listed), TRACK_ID_BYTES)}
-    sounds = {_track_id(track) for track in tracks if mp4.track_handler(track) == mp4.SOUND}
+    sounds = {
+        _track_id(track) for track in tracks if mp4.handler(find(track, b"mdia")) == mp4.SOUND
+    }
     return referred_to - sounds
 
 
 def _with_chapter_reference(track: bytes, chapter_track_id: int) -> bytes:
     references = without(find(track, b"tref"), b"chap")
-    if mp4.track_handler(track) in (mp4.PICTURE, mp4.SOUND):
+    if mp4.handler(find(track, b"mdia")) in (mp4.PICTURE, mp4.SOUND):
         references += box(b"chap", chapter_track_id.to_bytes(TRACK_ID_BYTES))
     children = split(without(track, b"tref"))
     if references:
-        children.insert(1, Box(b"tref", references))  # The track's header comes first.
+        children.insert(1, (b"tref", references))  # The track's header comes first.
     return join(children)
 
 
 def _with_defaults_for(mvex: bytes, track_id: int, removed_ids: set[bytes]) -> bytes:
     """Each track of a fragmented file needs a `trex` box, even if it is in no fragment."""
     kept = [
-        child
-        for child in split(mvex)
-        if not (child.kind == b"trex" and child.content[TREX_TRACK_ID] in removed_ids)
+        (kind, content)
+        for kind, content in split(mvex)
+        if kind != b"trex" or content[TREX_TRACK_ID] not in removed_ids
     ]
     return join(kept) + box(b"trex", TREX.pack(track_id, 1))
 

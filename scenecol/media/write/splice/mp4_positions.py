@@ -40,7 +40,7 @@ def with_moved_chunks(parent: bytes, moov_stop: int, distance: int) -> bytes:
             content = with_moved_chunks(content, moov_stop, distance)
         elif kind in CHUNK_POSITION_TYPES:
             content = _moved_chunk_table(content, CHUNK_POSITION_TYPES[kind], moov_stop, distance)
-        moved.append(boxes.Box(kind, content))
+        moved.append((kind, content))
     return boxes.join(moved)
 
 

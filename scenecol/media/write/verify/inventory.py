@@ -38,7 +38,7 @@ BOOKKEEPING = re.compile(
         | gs(st|td|sd|pu|pm|hh)                                         # YouTube's delivery
         | wloc | loop | selo | allf                                     # QuickTime Player's state
         | hnti | hinf                                                   # hints for streaming
-        | free | (\[0\]){{4}}                                             # padding
+        | free | (\[0\]){{4}}                                           # padding
     )({LANGUAGE_SUFFIX})?
     """,
     re.IGNORECASE | re.VERBOSE,
@@ -116,10 +116,9 @@ class Inventory:
 
     def missing_from_clip(self, clip: "Inventory") -> str | None:
         """Name a trait that the clip lacks. Traits are all that a clip must keep."""
-        return min((trait.name for trait in self._traits() - clip._traits()), default=None)
-
-    def _traits(self) -> set[Extra]:
-        return set().union(*(track.traits for track in self.tracks))
+        wanted = set().union(*(track.traits for track in self.tracks))
+        lost = wanted.difference(*(track.traits for track in clip.tracks))
+        return min((trait.name for trait in lost), default=None)
 
     def _losses(self, copy: "Inventory") -> Iterator[str]:
         copied_track_tags = _track_tags(copy.tracks)
@@ -127,7 +126,8 @@ class Inventory:
         moved_tags = copy.tags + [tag for tag in copied_track_tags if tag[0] == "timecode"]
         unmatched = list(copy.tracks)
         for track in self.tracks:
-            match = next((other for other in unmatched if _is_copy_of(other, track)), None)
+            same_kind = (other for other in unmatched if other.kind == track.kind)
+            match = next((other for other in same_kind if track.flags in other.flags), None)
             if match is None:
                 marks = f" marked {track.flags.name}" if track.flags else ""
                 yield f"{track.kind} track{marks}"
@@ -137,10 +137,6 @@ class Inventory:
             yield from _lost_tags(track.tags, match.tags + moved_tags)
         yield from (extra.name for extra in self.extras if extra not in copy.extras)
         yield from _lost_tags(self.tags, copy.tags + copied_track_tags)
-
-
-def _is_copy_of(copy: Track, track: Track) -> bool:
-    return copy.kind == track.kind and track.flags in copy.flags
 
 
 def _track(stream: Stream) -> Track:
@@ -227,9 +223,8 @@ def _lost_tags(tags: Tags, copied: Tags) -> Iterator[str]:
         else:
             under_new_names |= _values(value)
     for name, value in tags:
-        missing = (
-            _values(value) - EMPTY_VALUES - under_own_name[_plain_name(name)] - under_new_names
-        )
+        kept = under_own_name[_plain_name(name)] | under_new_names
+        missing = _values(value) - kept - EMPTY_VALUES
         if missing and not BOOKKEEPING.fullmatch(name):
             yield f"tag {name}={value[:MAX_QUOTED_CHARACTERS]!r}"
 

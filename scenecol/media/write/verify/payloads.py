@@ -58,12 +58,6 @@ def _side_data_kinds(packet: av.Packet, stream: Stream) -> Iterator[str]:
             yield kind
 
 
-def change_of_settings(path: Path) -> str | None:
-    """Read the whole film, and name any change of a codec's settings after the header."""
-    has_change = any(NEW_SETTINGS in payload.side_data for payload in read_payloads(path))
-    return side_data_name(NEW_SETTINGS) if has_change else None
-
-
 def missing_payload(source: list[Payload], copy: list[Payload], exact: bool) -> str | None:
     """Name the first thing that the copy's packets lack.
 
