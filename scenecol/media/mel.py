@@ -1,8 +1,8 @@
 """The mel spectrogram of mono samples, through librosa's filters.
 
 Importing those takes a second, so they are made once and kept in the cache folder. To make them,
-this module runs as a program. librosa, numba and SciPy then load in a process of their own, where
-they cannot meet another thread's imports or a fork.
+this module runs as a program. The filters, numba and SciPy then load in a process of their own,
+where they cannot meet another thread's imports or a fork.
 """
 
 import os
@@ -12,7 +12,6 @@ import tempfile
 import zlib
 from contextlib import suppress
 from functools import cache
-from importlib import metadata
 from pathlib import Path
 
 import numpy as np
@@ -37,7 +36,9 @@ def mel_decibels(samples: np.ndarray) -> np.ndarray:
 @cache
 def mel_filters() -> np.ndarray:
     """(MEL_BANDS, frequencies) triangles of height 1 on the HTK mel scale."""
-    name = f"librosa-{metadata.version('librosa')}-htk-{SAMPLE_RATE}-{STEP_SAMPLES}-{MEL_BANDS}"
+    import librosa  # This is quick, as librosa loads each of its parts only when it is used.
+
+    name = f"librosa-{librosa.__version__}-htk-{SAMPLE_RATE}-{STEP_SAMPLES}-{MEL_BANDS}"
     path = files.cache_folder() / "mel-filters" / f"{name}.zlib"
     with suppress(OSError, zlib.error):
         return _unpack(path.read_bytes())

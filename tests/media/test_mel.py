@@ -38,10 +38,10 @@ def test_neighbouring_filters_share_each_frequency_between_them():
     assert filters.sum(axis=0)[first_peak + 1 : last_peak] == pytest.approx(1)
 
 
-def test_librosa_never_loads_in_the_calling_process(cache):
+def test_librosas_filters_never_load_in_the_calling_process(cache):
     script = (
         "import sys; from scenecol.media import mel; mel.mel_filters();"
-        "print(sys.modules.keys() & {'librosa', 'numba', 'scipy'})"
+        "print(sys.modules.keys() & {'librosa.filters', 'numba', 'scipy'})"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
 
