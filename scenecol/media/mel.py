@@ -36,9 +36,9 @@ def mel_decibels(samples: np.ndarray) -> np.ndarray:
 @cache
 def mel_filters() -> np.ndarray:
     """(MEL_BANDS, frequencies) triangles of height 1 on the HTK mel scale."""
-    import librosa  # This is quick, as librosa loads each of its parts only when it is used.
+    from librosa.version import version  # It is quick: librosa loads its parts only on use.
 
-    name = f"librosa-{librosa.__version__}-htk-{SAMPLE_RATE}-{STEP_SAMPLES}-{MEL_BANDS}"
+    name = f"librosa-{version}-htk-{SAMPLE_RATE}-{STEP_SAMPLES}-{MEL_BANDS}"
     path = files.cache_folder() / "mel-filters" / f"{name}.zlib"
     with suppress(OSError, zlib.error):
         return _unpack(path.read_bytes())
