@@ -1,6 +1,7 @@
 """Small libraries with known scenes, and the means to compare and disturb them."""
 
 import os
+import shutil
 import time
 from contextlib import contextmanager
 from itertools import chain
@@ -10,7 +11,9 @@ import numpy as np
 import psutil
 import pytest
 
+from scenecol import import_labels, import_splits, ingest_films
 from scenecol.library.importers.feature_files import timeline_of
+from scenecol.library.sources import check_source
 from scenecol.library.store import Library
 from scenecol.support import fingerprints
 from scenecol.timeline.material import MEL_BANDS, MEL_STEPS_PER_SECOND, Material
@@ -18,6 +21,7 @@ from tests.films import pan, tone, write_film
 from tests.movienet import synthetic_film
 
 SCENE_SHOTS = 8
+LOOK = np.float32(np.eye(4, 2))
 
 
 def spans(shots):
@@ -123,3 +127,51 @@ def settled(path):
     """Wait until the file is old enough to have a stamp."""
     wait_for(lambda: fingerprints.stamp(path), seconds=10)
     return path
+
+
+class Archive:
+    """A folder of films and its library."""
+
+    def __init__(self, root):
+        self.root, self.films, self.folder = root, root / "films", root / "library"
+        self.path = self.films / "movie.mkv"
+        self.films.mkdir(exist_ok=True)
+
+    @property
+    def library(self):
+        return Library(self.folder)
+
+    def ingest(self, failures=0, **options):
+        outcome = ingest_films(self.films, self.folder, **options)
+        assert len(outcome.failures) == failures, outcome.failures
+        return outcome
+
+    def write(self, name, text):
+        (self.root / name).write_text(text)
+        return self.root / name
+
+    def label(self, text="0:02.8\n"):
+        assert not import_labels(self.write("movie.txt", text), self.folder).failures
+        import_splits(self.write("splits.csv", "movie,test\n"), self.folder)
+
+    def replace(self, new):
+        self.path.unlink()
+        self.path = Path(shutil.move(new, self.films / f"movie{new.suffix}"))
+
+    def state(self):
+        """By name, each film's labelled seconds and its splits."""
+        splits, state = self.library.splits, {}
+        for film in self.library.films():
+            labels, cuts = film.labels, np.round(film.timeline.shot_times[1:-1], 1)
+            starts = labels and cuts[labels.boundaries].tolist()
+            state[film.name] = starts, [split for split in splits if film.id in splits[split]]
+        return state
+
+
+def check_whole(archive):
+    assert archive.state() == {"movie": ([2.8], ["test"])}
+    film = archive.library.film("movie")
+    assert np.array_equal(film.features["look"], LOOK)
+    assert film.source == archive.path
+    check_source(film)
+    return film

@@ -1,5 +1,6 @@
 """One film in a library. Opening it reads only its description. The rest is read on use."""
 
+import json
 import logging
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -13,8 +14,6 @@ from numpy.typing import NDArray
 
 from scenecol.errors import LibraryError, OutputError
 from scenecol.library import layout
-from scenecol.library.parts.arrays import Features, read_log_mel
-from scenecol.library.parts.description import Description, read_timeline, write_timeline
 from scenecol.library.parts.identity import Identity
 from scenecol.library.parts.keyframes import (
     StoredKeyframes,
@@ -23,7 +22,10 @@ from scenecol.library.parts.keyframes import (
     write_link,
 )
 from scenecol.library.parts.labels import Labels
+from scenecol.library.parts.material import Features, read_log_mel, read_timeline
 from scenecol.library.revisions import PARTS, Part, Revisions
+from scenecol.support import files
+from scenecol.timeline import records
 from scenecol.timeline.material import Keyframes, Material, Source, sources_of
 from scenecol.timeline.segmentation import Segmentation
 
@@ -48,17 +50,23 @@ class StoredFilm:
         self.name = self.relpath.stem
 
     def _read_description(self) -> None:
-        description = Description.read(self.folder)
-        self.source = description.source
-        self.relpath = description.relpath
-        self.shot_count = description.shot_count
-        self.duration = description.duration
-        self.is_displaced = description.is_displaced
+        path = self.folder / layout.DESCRIPTION
+        record = layout.read_record(path)
+        try:
+            self.source = Path(record["source"])
+            self.relpath = Path(record["relpath"])
+            self.shot_count = int(record["shots"])
+            self.duration = float(record["duration"])
+        except (KeyError, TypeError, ValueError, OverflowError) as error:
+            raise layout.damaged(path) from error
+        self.is_displaced = bool(record.get("displaced"))
+        if self.relpath.anchor or ".." in self.relpath.parts or not self.relpath.name:
+            raise layout.damaged(path)  # Outputs named after it would leave their folder.
 
     @classmethod
     def create(cls, folder: Path, material: Material, relpath: Path) -> "StoredFilm":
         """Store `material` in a new folder."""
-        write_timeline(folder, material.timeline, relpath)
+        _write_timeline(folder, material.timeline, relpath)
         film = cls(folder)
         if material.keyframes is not None:
             film.set_keyframes(material.keyframes)
@@ -176,19 +184,20 @@ class StoredFilm:
         self.identity = identity
 
     def set_source(self, source: Path, relpath: Path, is_displaced: bool = False) -> None:
-        Description(source, relpath, self.shot_count, self.duration, is_displaced).write(
-            self.folder
+        write_description(
+            self.folder, source, relpath, self.shot_count, self.duration, is_displaced
         )
         self._read_description()
 
     def set_timeline(self, timeline: Segmentation, relpath: Path) -> None:
         """Record better times for the same shots."""
-        write_timeline(self.folder, timeline, relpath)
+        _write_timeline(self.folder, timeline, relpath)
         self._read_description()
         self._forget("_revisions")
 
     def set_keyframes(self, keyframes: Keyframes) -> None:
-        self.link_keyframes(pack_keyframes(self.folder, keyframes, self.shot_count))
+        pack_keyframes(self.folder, keyframes, self.shot_count)
+        self._forget("keyframes")
 
     def link_keyframes(self, keyframes: StoredKeyframes) -> None:
         """From now on, read the keyframes from where they lie, without copying them."""
@@ -209,6 +218,30 @@ class StoredFilm:
 
     def _forget(self, cached_attribute: str) -> None:
         self.__dict__.pop(cached_attribute, None)
+
+
+def write_description(
+    folder: Path,
+    source: Path,
+    relpath: Path,
+    shot_count: int,
+    duration: float,
+    is_displaced: bool = False,
+) -> None:
+    fields = {
+        "source": str(source.absolute()),
+        "relpath": relpath.as_posix(),
+        "shots": shot_count,
+        "duration": duration,
+        "displaced": is_displaced,
+    }
+    layout.write_record(folder / layout.DESCRIPTION, fields)
+
+
+def _write_timeline(folder: Path, timeline: Segmentation, relpath: Path) -> None:
+    """Write a film's shots and its description, which are all that a StoredFilm needs."""
+    files.write_bytes(folder / layout.SHOTS, json.dumps(records.to_record(timeline)).encode())
+    write_description(folder, timeline.source, relpath, len(timeline.shots), timeline.duration)
 
 
 def intact(

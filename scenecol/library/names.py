@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,14 +11,13 @@ from scenecol.errors import LibraryError
 from scenecol.library.film import StoredFilm
 
 ID_DIGITS_IN_NAME = 8
-LEADING_DOT_SLASHES = re.compile(r"^(\./)+")
 
 
 def folded(name: str) -> str:
     """Return one spelling for any letter case, spacing, kind of slash or Unicode form."""
     letters = unicodedata.normalize("NFKC", name).casefold()
     words = letters.replace("\\", "/").split()
-    return LEADING_DOT_SLASHES.sub("", " ".join(words))
+    return re.sub(r"^(\./)+", "", " ".join(words))
 
 
 def give_unique_names(films: Sequence[StoredFilm]) -> None:
@@ -52,14 +51,6 @@ class Names:
             choices = ", ".join(f"{film.name} ({film.source})" for film in films)
             raise LibraryError(f"{name}: fits {len(films)} films. Name one of: {choices}.")
         return films[0] if films else None
-
-    def resolve(self, names: Iterable[str]) -> set[str]:
-        """Return the ids of the films that these names fit, and the names that fit none."""
-        members = set()
-        for name in names:
-            ids = [film.id for film in self.fitting(name)]
-            members.update(ids or [name])
-        return members
 
 
 class _Aliases(NamedTuple):

@@ -13,9 +13,8 @@ import xxhash
 
 from scenecol.errors import FormatError, OutputError
 from scenecol.library import layout
-from scenecol.library.parts.arrays import Features, read_log_mel
-from scenecol.library.parts.description import read_timeline
 from scenecol.library.parts.keyframes import all_jpegs, is_whole, open_keyframes
+from scenecol.library.parts.material import Features, read_log_mel, read_timeline
 from scenecol.support import files, fingerprints
 from scenecol.timeline.material import KEYFRAMES, LOG_MEL, Source
 

@@ -38,7 +38,11 @@ def resolve_splits(
     split that lists its id, or else in the one that is held out most strictly.
     """
     names = Names(films)
-    members = {split: names.resolve(listed[split]) for split in listed}
+    members: dict[str, set[str]] = {split: set() for split in listed}
+    for split in listed:
+        for name in listed[split]:
+            members[split].update([film.id for film in names.fitting(name)] or [name])
+
     disjoint = {split: set(listed[split]) for split in DISJOINT_SPLITS if split in listed}
     for group in group_by_footage(films):
         ids = {film.id for film in group}

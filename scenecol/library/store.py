@@ -13,11 +13,11 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from scenecol.errors import LibraryError, OutputError
 from scenecol.library import layout
-from scenecol.library.film import StoredFilm
+from scenecol.library.film import StoredFilm, write_description
 from scenecol.library.names import Names, give_unique_names
-from scenecol.library.parts.description import Description, read_timeline
 from scenecol.library.parts.identity import Identity
 from scenecol.library.parts.labels import Labels
+from scenecol.library.parts.material import read_timeline
 from scenecol.library.splits import resolve_splits
 from scenecol.support import files
 from scenecol.timeline.material import Material
@@ -156,11 +156,15 @@ class Library:
         mended = []
         for folder in self._film_folders():
             try:
-                Description.read(folder)
+                StoredFilm(folder)
             except LibraryError:
                 with suppress(LibraryError):
                     timeline = read_timeline(folder)
-                    Description.of(timeline, Path(timeline.source.name)).write(folder)
+                    source = timeline.source
+                    shot_count = len(timeline.shots)
+                    write_description(
+                        folder, source, Path(source.name), shot_count, timeline.duration
+                    )
                     mended.append(folder.name)
         return mended
 
@@ -169,8 +173,7 @@ class Library:
         try:
             return self.stored(film_id)
         except LibraryError:
-            blank = Description(source, relpath, shot_count=0, duration=0)
-            blank.write(self._films_folder / film_id)
+            write_description(self._films_folder / film_id, source, relpath, 0, duration=0)
             return self.stored(film_id)
 
     @property

@@ -84,8 +84,8 @@ def test_evaluation_knows_former_ids_and_passes_a_damaged_film(tmp_path):
     assert [scored.film.name for scored in evaluation.films] == ["film-2"]
 
 
-def test_the_next_card_is_not_summarised_as_the_stored_film(tmp_path, jobs):
-    ingest_films(small_film(tmp_path / "card.mkv"), tmp_path / "library")
+def test_the_next_card_is_not_summarised_as_the_stored_film(tmp_path):
+    ingest_films(small_film(tmp_path / "card.mkv"), tmp_path / "library", workers=0)
     small_film(tmp_path / "card.mkv", seed=2)
     [failure] = summarize(Library(tmp_path / "library").folder, tmp_path / "out").failures
     assert "holds other pictures" in failure

@@ -26,7 +26,6 @@ MODALITY_NAME = re.compile(r"\w[\w.+ -]{0,63}")
 # 23.976 and 29.97 stand for 24,000 and 30,000 over this, written to three decimals.
 NTSC_DIVISOR = 1001
 NTSC_TOLERANCE_FPS = 0.0005
-TIME_DECIMALS = 6
 log = logging.getLogger("scenecol")
 
 
@@ -137,7 +136,7 @@ def timeline_of(source: Path, spans: NDArray[Any], fps: float) -> Segmentation:
     rate = _exact_rate(fps)
     frame_seconds = float(1 / rate)
     frames = edges.tolist()
-    times = [round(frame * frame_seconds, TIME_DECIMALS) for frame in frames]
+    times = [round(frame * frame_seconds, 6) for frame in frames]
     shots = map(Shot, times, times[1:], frames, frames[1:], [None, *transitions])
     return Segmentation(source, VideoFormat(rate), tuple(shots))
 

@@ -9,13 +9,7 @@ from scenecol import progress
 from scenecol.errors import LibraryError
 from scenecol.library import layout
 from scenecol.library.film import StoredFilm
-from scenecol.library.importers.movienet_download import (
-    FOLDERS,
-    MODALITIES,
-    UNTIMED,
-    Download,
-    DownloadedFilm,
-)
+from scenecol.library.importers.movienet_download import FOLDERS, MODALITIES, UNTIMED, Download
 from scenecol.library.importers.movienet_files import keyframes_of, read_lgss_features, read_shots
 from scenecol.library.importers.split_files import read_splits
 from scenecol.library.importers.splits import merge_splits
@@ -34,11 +28,11 @@ def import_movienet(root: str | Path, library: str | Path, force: bool = False) 
     download = Download(Path(root).absolute(), outcome)
     store = Library.create(library)
     store.mend_descriptions()
-    importer = _Importer(store, force, outcome)
+    importer = _Importer(download, store, force, outcome)
     with progress.task("Importing MovieNet", len(download.names)) as advance:
         for name in download.names:
             with outcome.catching():
-                importer.import_film(download.film(name))
+                importer.import_film(name)
             advance(1)
     with outcome.catching():
         _import_splits(download, store, force)
@@ -49,14 +43,14 @@ def import_movienet(root: str | Path, library: str | Path, force: bool = False) 
 class _Importer:
     """Stores films part by part. Each method for a part says whether it changed the film."""
 
-    def __init__(self, library: Library, force: bool, outcome: Outcome) -> None:
+    def __init__(self, download: Download, library: Library, force: bool, outcome: Outcome) -> None:
+        self._download = download
         self._library = library
         self._force = force
         self._outcome = outcome
         self._widths: dict[str, int] = {}
 
-    def import_film(self, downloaded: DownloadedFilm) -> None:
-        name = downloaded.name
+    def import_film(self, name: str) -> None:
         film_id = hashlib.sha256(f"movienet {name}".encode()).hexdigest()[: fingerprints.DIGITS]
         film = None
         stored = None
@@ -64,10 +58,10 @@ class _Importer:
             film = self._library.stored_for_mending(film_id, Path(name), Path(name))
             stored = film.intact_timeline
 
-        if "shot times" in downloaded.paths:
-            timeline = read_shots(downloaded.paths["shot times"])
+        if path := self._download.paths["shot times"].get(name):
+            timeline = read_shots(path)
         elif stored is None or (self._force and UNTIMED in stored.warnings):
-            timeline = downloaded.untimed_shots()
+            timeline = self._download.untimed_shots(name)
         else:
             timeline = stored
         if film and film.shot_count not in (0, len(timeline.shots)):
@@ -76,47 +70,48 @@ class _Importer:
 
         if film is None:
             film = self._library.add(film_id, Material(timeline), Path(name))
-            self._import_parts(downloaded, film)
+            self._import_parts(name, film)
             self._outcome.added.append(name)
             return
         is_changed = stored != replace(timeline, source=film.source)
         if is_changed:
             film.set_timeline(timeline, Path(name))
-        is_changed |= self._import_parts(downloaded, film)
+        is_changed |= self._import_parts(name, film)
         if is_changed:
             self._outcome.updated.append(name)
         else:
             self._outcome.unchanged.append(name)
 
-    def _import_parts(self, downloaded: DownloadedFilm, film: StoredFilm) -> bool:
+    def _import_parts(self, name: str, film: StoredFilm) -> bool:
         """Each part stands alone, so that a broken tar does not cost a film its labels."""
         is_changed = False
         with self._outcome.catching():
-            is_changed |= self._import_keyframes(downloaded, film)
+            is_changed |= self._import_keyframes(name, film)
         with self._outcome.catching():
-            is_changed |= self._import_labels(downloaded, film)
+            is_changed |= self._import_labels(name, film)
         for modality in MODALITIES:
             with self._outcome.catching():
-                is_changed |= self._import_features(downloaded, film, modality)
+                is_changed |= self._import_features(name, film, modality)
         return is_changed
 
-    def _import_keyframes(self, downloaded: DownloadedFilm, film: StoredFilm) -> bool:
-        path = downloaded.paths.get("keyframes")
+    def _import_keyframes(self, name: str, film: StoredFilm) -> bool:
+        path = self._download.paths["keyframes"].get(name)
         if path is None or (not self._force and _is_linked(film, path)):
             return False
-        film.link_keyframes(keyframes_of(path, downloaded.keyframe_index, film.shot_count))
+        index = self._download.index_keyframes(path)
+        film.link_keyframes(keyframes_of(path, index, film.shot_count))
         return True
 
-    def _import_labels(self, downloaded: DownloadedFilm, film: StoredFilm) -> bool:
+    def _import_labels(self, name: str, film: StoredFilm) -> bool:
         if not self._force and film.labels:
             return False
-        labels = downloaded.labels(film.shot_count)
+        labels = self._download.labels(name, film.shot_count)
         if labels:
             film.set_labels(labels)
         return labels is not None
 
-    def _import_features(self, downloaded: DownloadedFilm, film: StoredFilm, modality: str) -> bool:
-        folder = downloaded.paths.get(modality)
+    def _import_features(self, name: str, film: StoredFilm, modality: str) -> bool:
+        folder = self._download.paths[modality].get(name)
         if folder is None or (not self._force and film.features.get_intact(modality) is not None):
             return False
         values = read_lgss_features(folder, modality, film.shot_count, self._widths.get(modality))

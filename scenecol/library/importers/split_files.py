@@ -17,7 +17,6 @@ from scenecol.support import text
 
 MAX_FILE_BYTES = 16 * 2**20
 MAX_COLUMNS = 1000
-DELIMITERS = "\t;,"
 JSON_START = re.compile(
     r"""
     \s* \{ \s* ["'}]        # An object, even one with the wrong quotes.
@@ -102,7 +101,7 @@ def _table(content: str, names: Names, path: Path) -> Iterator[tuple[str, list[s
 def _rows(content: str) -> list[Row]:
     """Return the rows that are not empty. The delimiter is the one that most lines have."""
     lines = io.StringIO(content).readlines()
-    delimiter = max(DELIMITERS, key=lambda mark: sum(mark in line for line in lines))
+    delimiter = max("\t;,", key=lambda mark: sum(mark in line for line in lines))
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     rows = []
     line = 1

@@ -1,8 +1,7 @@
-"""The files in a stored film's folder. Each module reads, checks and writes its own.
+"""The files in a stored film's folder, by kind.
 
-description  the film's file, length and shots
-identity     the digests by which the film is recognised
-keyframes    three JPEGs for each shot
-arrays       the sound and the imported features
-labels       a person's scene boundaries
+identity   the digests by which the film is recognised
+keyframes  three JPEGs for each shot
+material   the shots, the sound and the imported features
+labels     a person's scene boundaries
 """

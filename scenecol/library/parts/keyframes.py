@@ -69,8 +69,8 @@ def open_keyframes(folder: Path, shot_count: int) -> StoredKeyframes | None:
     return kind(folder / link["path"], index)
 
 
-def pack_keyframes(folder: Path, keyframes: Keyframes, shot_count: int) -> PackedKeyframes:
-    """Copy every JPEG into the film's folder. The result has yet to be linked."""
+def pack_keyframes(folder: Path, keyframes: Keyframes, shot_count: int) -> None:
+    """Copy every JPEG into the film's folder, and link to the copies."""
     spans = []
     with files.atomic(folder / layout.KEYFRAME_JPEGS) as partial:
         with partial.open("wb") as file:
@@ -79,7 +79,7 @@ def pack_keyframes(folder: Path, keyframes: Keyframes, shot_count: int) -> Packe
                 file.write(jpeg)
         (folder / layout.KEYFRAME_LINK).unlink(missing_ok=True)  # Its index is now wrong.
     index = np.array(spans, np.int64).reshape(shot_count, KEYFRAMES_PER_SHOT, 2)
-    return PackedKeyframes(Path(layout.KEYFRAME_JPEGS), index)
+    write_link(folder, PackedKeyframes(Path(layout.KEYFRAME_JPEGS), index))
 
 
 def write_link(folder: Path, keyframes: StoredKeyframes) -> None:

@@ -14,14 +14,12 @@ from scenecol.library.versions.likeness import are_same_shots, find_overlap
 from scenecol.library.versions.replacement import Transfer, can_replace
 from scenecol.library.versions.stills import Stills
 
-# The folder into which release 0.1 moved them.
-REPLACED = "replaced"
 log = logging.getLogger("scenecol")
 
 
 def recover_retired_films(library: Library) -> list[str]:
     """Return the ids of the films that came back, or that got their labels back."""
-    folders = [path for path in library.folder.glob(f"{REPLACED}/*/") if path.name not in library]
+    folders = [path for path in library.folder.glob("replaced/*/") if path.name not in library]
     if not folders:
         return []
     split_members: set[str] = set()

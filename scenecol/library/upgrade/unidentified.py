@@ -81,12 +81,12 @@ def identify_by_source(film: StoredFilm, source: "Film", reading: Reading) -> No
         return
     if is_original_file(film, source.path, reading):
         content = reading.content
-    elif not _has_same_frame_count(film, source):
-        return
-    elif _looks_the_same(film, Reel.scan(source, "sparse", SCAN_SIZE, stills=True)):
-        content = Content(reading.content.pictures)  # Its sound and times may have changed.
     else:
-        return
+        if not _has_same_frame_count(film, source):
+            return
+        if not _looks_the_same(film, Reel.scan(source, "sparse", SCAN_SIZE, stills=True)):
+            return
+        content = Content(reading.content.pictures)  # Its sound and times may have changed.
     film.identity = replace(film.identity, content=content, readings={str(film.source): reading})
     with suppress(OutputError):  # A read-only library only costs time.
         film.set_identity(film.identity)

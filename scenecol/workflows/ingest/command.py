@@ -35,8 +35,10 @@ def ingest_films(
     store = Library.create(library)
     run = Run(store, found, detector, Workers(workers, ray, patience))
 
-    run.note(Change.MENDED, *store.mend_descriptions())
-    run.note(Change.UPDATED, *recover_retired_films(store))
+    for film_id in store.mend_descriptions():
+        run.note(film_id, Change.MENDED)
+    for film_id in recover_retired_films(store):
+        run.note(film_id, Change.UPDATED)
     films = store.films()
     candidates = VersionCandidates(films)
     store.pin_splits()  # First, so that no new film takes the place of a namesake in a split.

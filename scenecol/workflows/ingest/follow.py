@@ -59,7 +59,7 @@ def _update_source(run: Run, film: StoredFilm, copies: list[FoundFilm]) -> None:
         first = copies[0]
         if FoundFilm(film.source, film.relpath) != first:
             film.set_source(first.path, first.relpath)
-            run.note(Change.UPDATED, film.id)
+            run.note(film.id, Change.UPDATED)
     elif source and change is Change.MENDED:
         film.set_source(source.path, source.relpath)
     if film.is_displaced:

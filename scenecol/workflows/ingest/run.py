@@ -94,9 +94,8 @@ class Run:
         self._detector = detector
         self._workers = workers
 
-    def note(self, change: Change, *film_ids: str) -> None:
-        for film_id in film_ids:
-            self.changes.setdefault(film_id, change)
+    def note(self, film_id: str, change: Change) -> None:
+        self.changes.setdefault(film_id, change)
 
     def source_among(self, copies: list[FoundFilm], film: StoredFilm) -> FoundFilm | None:
         """Return the copy that is the film's source, even if a link leads to it."""
@@ -116,7 +115,7 @@ class Run:
         for job, report in batch.run(function, jobs, self._workers, self.outcome.note_failure):
             self.reports[job.file] = report
             for film_id, change in report.changes.items():
-                self.note(change, film_id)
+                self.note(film_id, change)
 
 
 class OpenFile:

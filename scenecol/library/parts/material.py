@@ -1,4 +1,4 @@
-"""A stored film's sound and imported features. Both are mapped into memory, not read whole."""
+"""Read a stored film's shots, sound and imported features. Arrays are mapped, not read whole."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -6,9 +6,24 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from scenecol.errors import LibraryError
+from scenecol.errors import FormatError, LibraryError
 from scenecol.library import layout
+from scenecol.timeline import records
 from scenecol.timeline.material import MEL_BANDS
+from scenecol.timeline.segmentation import Segmentation
+
+
+def read_timeline(folder: Path, shot_count: int | None = None) -> Segmentation:
+    """Read the film's shots. They count as damaged unless there are `shot_count`, if given."""
+    path = folder / layout.SHOTS
+    record = layout.read_record(path, records.FORMAT, records.VERSION)
+    try:
+        timeline = records.from_record(record, path)
+    except FormatError as error:
+        raise layout.damaged(path) from error
+    if shot_count not in (None, len(timeline.shots)):
+        raise layout.damaged(path)
+    return timeline
 
 
 def read_log_mel(folder: Path) -> NDArray[np.uint8] | None:
