@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from scenecol.library.importers.features import timeline_of
+from scenecol.library.importers.feature_files import timeline_of
 
 RATE = 25
 

@@ -14,7 +14,7 @@ import numpy as np
 import torch
 
 from scenecol import Library
-from scenecol.library.importers.features import timeline_of
+from scenecol.library.importers.feature_files import timeline_of
 from scenecol.models.encoder import ImportedFeatures
 from scenecol.timeline.material import Material
 from scenecol.train.checkpoints import RunFolder

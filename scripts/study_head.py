@@ -21,8 +21,8 @@ import torch
 from train_head import FOLDS, SCORED_ON, Films, held_out_scores, train, train_model
 
 import scenecol
-from scenecol.library.film import Labels
-from scenecol.library.importers.features import timeline_of
+from scenecol.library.importers.feature_files import timeline_of
+from scenecol.library.parts.labels import Labels, snap_to_cuts
 from scenecol.models.heads import MlpHead
 from scenecol.models.model import Model
 from scenecol.models.picture import FrozenBackbone
@@ -32,7 +32,6 @@ from scenecol.train import metrics
 from scenecol.train.films import embed_film
 from scenecol.train.finetune.run import verdict
 from scenecol.train.finetune.settings import load_settings
-from scenecol.workflows.labels import snap_to_cuts
 
 LIGHT = {
     "ours": (None, ["head=similarity", "similarity.members=1", "epochs=20", "balance=0"]),

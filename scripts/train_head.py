@@ -16,7 +16,7 @@ from pseudo_films import compilation, excerpt, pseudo_film, synthetic
 from scipy.stats import rankdata
 from sklearn.linear_model import LogisticRegression
 
-from scenecol.library.importers.features import read_features
+from scenecol.library.importers.feature_files import read_features
 from scenecol.models.folder import DEFAULT_MODEL
 from scenecol.models.heads import PreparedFilm
 from scenecol.models.model import Model

@@ -14,7 +14,7 @@ from scenecol.formats.reading import read_list
 from scenecol.formats.sniffing import MAX_LIST_BYTES
 from scenecol.library.film import StoredFilm
 from scenecol.library.names import Names
-from scenecol.library.parts.labels import Labels, snap_to_cuts  # noqa: F401
+from scenecol.library.parts.labels import Labels
 from scenecol.library.sources import film_in
 from scenecol.library.store import Library
 from scenecol.media.find import FILM_SUFFIXES

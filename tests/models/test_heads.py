@@ -7,14 +7,14 @@ import pytest
 import torch
 
 import scenecol
-from scenecol.library.importers.features import timeline_of
+from scenecol.library.importers.feature_files import timeline_of
+from scenecol.library.parts.labels import snap_to_cuts
 from scenecol.models import heads
 from scenecol.models.heads import MlpHead
 from scenecol.models.model import Model
 from scenecol.models.similarity_head import SimilarityHead
 from scenecol.models.similarity_inputs import nearby_similarities
 from scenecol.train import metrics
-from scenecol.workflows.labels import snap_to_cuts
 from tests.films import SAMPLE_RATE, pan, tone, write_film
 from tests.libraries import spans
 

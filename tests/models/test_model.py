@@ -13,7 +13,7 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from scenecol.errors import FormatError, ModelError, UsageError
-from scenecol.library.importers.features import timeline_of
+from scenecol.library.importers.feature_files import timeline_of
 from scenecol.models import backbones
 from scenecol.models.backbones import create_backbone
 from scenecol.models.devices import pick_device

@@ -13,7 +13,7 @@ from PIL import ExifTags, Image, ImageFilter, ImageOps
 from scenecol import Library, Searcher, search
 from scenecol.cli.archive import search as search_command
 from scenecol.errors import FormatError, LibraryError, OutputError, UsageError
-from scenecol.library.importers.features import timeline_of
+from scenecol.library.importers.feature_files import timeline_of
 from scenecol.models.model import Model
 from scenecol.models.picture import Colour
 from scenecol.pipeline import extract

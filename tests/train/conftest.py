@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from scenecol.library.film import Labels
+from scenecol.library.parts.labels import Labels
 from tests.libraries import feature_library
 
 

@@ -8,7 +8,7 @@ from sklearn.metrics import average_precision_score, f1_score
 
 from scenecol import evaluate
 from scenecol.errors import LibraryError, ModelError, OutputError, UsageError
-from scenecol.library.film import Labels
+from scenecol.library.parts.labels import Labels
 from scenecol.models.model import Model
 from scenecol.models.picture import Colour
 from scenecol.train import report

@@ -8,7 +8,7 @@ import numpy as np
 from scenecol import progress
 from scenecol.errors import FormatError, LibraryError
 from scenecol.library.film import StoredFilm
-from scenecol.library.importers.feature_files import read_features, timeline_of  # noqa: F401
+from scenecol.library.importers.feature_files import read_features
 from scenecol.library.names import Names
 from scenecol.library.parts.labels import Labels
 from scenecol.library.store import Library

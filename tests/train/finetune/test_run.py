@@ -13,7 +13,7 @@ from click.testing import CliRunner
 from scenecol import evaluate, finetune
 from scenecol.cli.main import group
 from scenecol.errors import LibraryError, ModelError, OutputError, UsageError
-from scenecol.library.film import Labels
+from scenecol.library.parts.labels import Labels
 from scenecol.media.film import Film
 from scenecol.media.pictures import pictures_at
 from scenecol.models.model import Model

@@ -17,7 +17,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from scenecol import Library, Segmenter, Selection, ingest_films, pretrain, progress
 from scenecol.errors import LibraryError, ModelError, OutputError
-from scenecol.library.film import Labels
+from scenecol.library.parts.labels import Labels
 from scenecol.models.model import Model
 from scenecol.train.pretrain import trainer
 from scenecol.train.pretrain.contrast import PLACES_PER_FILM
