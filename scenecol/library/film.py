@@ -251,7 +251,8 @@ def intact(
     kept = []
     for film in films:
         try:
-            film.revision(parts)
+            if parts:
+                film.revision(parts)
             if labels:
                 Labels.read(film.folder, film.shot_count)
         except LibraryError as error:
