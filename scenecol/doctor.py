@@ -92,8 +92,10 @@ def _cache() -> str:
 
 
 def _model(folder: Path | None) -> str:
+    from scenecol.media.mel import mel_filters
     from scenecol.models.model import Model
 
+    mel_filters()
     model = Model.load(folder)
     model.warm_up()
     return f"{folder or 'default'}, reading {', '.join(model.encoders)}; ready for offline use"

@@ -5,7 +5,7 @@ PyAV and torch are imported only once there is work for them, so a cached result
 
 import threading
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,12 +15,13 @@ import numpy as np
 
 from scenecol.cache import cached
 from scenecol.errors import FormatError, UsageError
+from scenecol.models.cues import measure_cues
 from scenecol.models.folder import describe, model_hash
 from scenecol.shots.detector import DEFAULT_DETECTOR, Detection, Detector, identify, load_detector
 from scenecol.support import threads
 from scenecol.support.fingerprints import fingerprint
 from scenecol.support.threads import in_own_thread, one_blas_thread
-from scenecol.timeline.material import MEL_STEPS_PER_SECOND, Material, decibels
+from scenecol.timeline.material import Material
 from scenecol.timeline.segmentation import Segmentation
 from scenecol.timeline.selection import Selection
 from scenecol.timeline.values import tile_shots
@@ -32,8 +33,6 @@ if TYPE_CHECKING:
     from scenecol.models.devices import Device
     from scenecol.models.encoder import Encoder
     from scenecol.models.model import Model
-
-LOUDNESS_SECONDS = 0.5
 
 
 class Stage(Protocol):
@@ -100,19 +99,13 @@ def scan(
     film = film if isinstance(film, Film) else Film.open(film)
     if shots is not None:
         finder = Listed(read_transitions(Path(shots), film.clock))
-    stopped = threading.Event()
-    with one_blas_thread(), ThreadPoolExecutor(1) as pool:
-        try:
-            listening = pool.submit(log_mel, film, stopped) if sound else None
-            reel = Reel.scan(film, finder.density, finder.size, stills=True)
-            timeline = _timeline(reel, finder.detect(reel))
-            keyframes = ReelKeyframes(reel, timeline.shots)
-            levels = listening.result() if listening else None
-        finally:
-            stopped.set()
-    if levels is not None:
-        timeline = replace(timeline, loudness=_loudness_at_cuts(timeline, levels))
-    return Material(timeline, keyframes, levels), reel
+    decode_sound = partial(log_mel, film) if sound else lambda: None
+    with one_blas_thread(), threads.running(decode_sound) as wait_for_sound:
+        reel = Reel.scan(film, finder.density, finder.size, stills=True)
+        timeline = _timeline(reel, finder.detect(reel))
+        material = Material(timeline, ReelKeyframes(reel, timeline.shots), wait_for_sound())
+    timeline = replace(timeline, cues=measure_cues(material))
+    return replace(material, timeline=timeline), reel
 
 
 def extract(path: str | Path, detector: str | Detector = DEFAULT_DETECTOR) -> Material:
@@ -126,11 +119,10 @@ def _timeline(reel: "Reel", detection: Detection) -> Segmentation:
     return Segmentation(film.path, film.video, shots, warnings=film.warnings)
 
 
-def _loudness_at_cuts(timeline: Segmentation, levels: np.ndarray) -> tuple[float, ...]:
-    reach = round(LOUDNESS_SECONDS * MEL_STEPS_PER_SECOND)
-    steps = [round(shot.start * MEL_STEPS_PER_SECOND) for shot in timeline.shots[1:]]
-    powers = (10 ** (decibels(levels[max(at - reach, 0) : at + reach]) / 10) for at in steps)
-    return tuple(round(10 * float(np.log10(power.sum(axis=1).mean())), 1) for power in powers)
+def embed_film(model: "Model", film: "StoredFilm", device: "Device") -> dict[str, np.ndarray]:
+    """Return (shots, dim) for each of the model's modalities that a library's film has."""
+    encoders = model.encoders_for(film.material)
+    return {name: embed_stored(film, encoder, device) for name, encoder in encoders.items()}
 
 
 def embed_stored(film: "StoredFilm", encoder: "Encoder", device: "Device" = None) -> np.ndarray:
@@ -139,7 +131,7 @@ def embed_stored(film: "StoredFilm", encoder: "Encoder", device: "Device" = None
     Only what lies below the projection is kept, so that all models on one backbone share it.
     """
     from scenecol.library.revisions import PARTS, PARTS_OF_SOURCE
-    from scenecol.models.code import is_built_in
+    from scenecol.models.code_digest import is_built_in
 
     if encoder.source.is_imported:
         return encoder.embed(film.material, device)
@@ -288,12 +280,8 @@ class Segmenter:
     @in_own_thread
     def segment_stored(self, film: "StoredFilm", selection: Selection) -> Segmentation:
         """Find the scenes of a library's film from what is stored."""
-        material = film.material
-        embeddings = {
-            modality: embed_stored(film, encoder, self.device)
-            for modality, encoder in self.model.encoders_for(material).items()
-        }
-        return self.model.segment(material, self.device, embeddings).select(selection)
+        embeddings = embed_film(self.model, film, self.device)
+        return self.model.segment(film.material, self.device, embeddings).select(selection)
 
 
 def segment(

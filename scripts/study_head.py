@@ -26,11 +26,10 @@ from scenecol.library.parts.labels import Labels, snap_to_cuts
 from scenecol.models.heads import MlpHead
 from scenecol.models.model import Model
 from scenecol.models.picture import FrozenBackbone
-from scenecol.pipeline import extract
+from scenecol.pipeline import embed_film, extract
 from scenecol.timeline.material import Material
 from scenecol.train import metrics
-from scenecol.train.films import embed_film
-from scenecol.train.finetune.run import verdict
+from scenecol.train.finetune.run import describe_outcome
 from scenecol.train.finetune.settings import load_settings
 
 LIGHT = {
@@ -87,7 +86,7 @@ class Studies:
                     rest = [name for name in own if name not in pair]
                     scores = {name: self._score(model, self.films, name) for name in rest}
                     self.films.row(f"{title} {' and '.join(pair)}", scores)
-                print(verdict(tuned))
+                print(describe_outcome(tuned))
 
     def video(self):
         """Big Buck Bunny from its video, by the shipped head, which never saw it."""

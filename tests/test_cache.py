@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from scenecol import detect_shots, pipeline
+from scenecol import detect_shots, pipeline, segment
 from scenecol.support import fingerprints
 from tests.films import film_of_shots
 from tests.libraries import edit_between_samples, large_film, settled
@@ -44,7 +44,7 @@ def test_a_film_that_changed_is_decoded_again_even_with_its_old_date(cache, tmp_
 
 
 def test_without_the_cache_nothing_is_read_or_written(film, cache, passes):
-    detect_shots(film, cache=False)
+    detect_shots(film, cache=False), segment(film, cache=False)
     assert not cache.exists()
     detect_shots(film), detect_shots(film, cache=False)
     assert len(passes) == 3

@@ -59,7 +59,7 @@ def finetune(**options: Any) -> None:
     from scenecol.train.finetune import run
 
     tuned = run.finetune(**options)
-    click.echo(run.verdict(tuned))
+    click.echo(run.describe_outcome(tuned))
     click.echo(f"The model is in {click.format_filename(options['out'])}")
 
 

@@ -1,6 +1,7 @@
 """Move a result that was made on a proxy onto the frames of the film itself."""
 
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 
 from scenecol.errors import FormatError
@@ -8,7 +9,7 @@ from scenecol.formats.entries import END_SLACK_SECONDS
 from scenecol.timeline.clock import FrameClock
 from scenecol.timeline.segmentation import Segmentation
 from scenecol.timeline.timecode import format_time
-from scenecol.timeline.values import Shot, Transition
+from scenecol.timeline.values import PerCut, Shot, Transition
 
 
 def retime(stated: Segmentation, clock: FrameClock) -> Segmentation:
@@ -29,13 +30,7 @@ def retime(stated: Segmentation, clock: FrameClock) -> Segmentation:
         _moved_shot(stated.shots[index], edges[index], edges[index + 1], rate_ratio, clock)
         for index in kept
     ]
-    result = replace(
-        stated,
-        video=clock.video,
-        shots=tuple(shots),
-        scores=_of_kept_cuts(stated.scores, kept),
-        loudness=_of_kept_cuts(stated.loudness, kept),
-    )
+    result = replace(stated, video=clock.video).with_shots(shots, partial(_of_kept_cuts, kept))
     if not stated.scenes:
         return result
     # Of the scenes that now start on one frame, the last gives its title.
@@ -78,8 +73,6 @@ def _moved_shot(
     )
 
 
-def _of_kept_cuts(values: tuple[float, ...] | None, kept: list[int]) -> tuple[float, ...] | None:
+def _of_kept_cuts(kept: list[int], values: PerCut) -> PerCut:
     """Cuts that fall on one frame keep the highest of their values."""
-    if not values:
-        return values
     return tuple(max(values[before:after]) for before, after in pairwise(kept))

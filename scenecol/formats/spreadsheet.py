@@ -72,5 +72,5 @@ def _break_rows(export: Export) -> Iterator[list[object]]:
             shot_before.end_frame,
             clock.timecode(shot_before.end_frame),
             f"{result.scores[cut]:.3f}" if result.scores else "",
-            f"{result.loudness[cut]:.1f}" if result.loudness else "",
+            f"{result.cues.loudness[cut]:.1f}" if result.cues.loudness else "",
         ]

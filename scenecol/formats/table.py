@@ -86,7 +86,7 @@ def _break_rows(result: Segmentation, cuts: Iterable[int]) -> Iterator[Cells]:
             "Break": str(number),
             "Time": format_time(result.shots[cut].end),
             "Score": f"{result.scores[cut]:.2f}" if result.scores else "",
-            "Loudness": f"{result.loudness[cut]:.0f} dB" if result.loudness else "",
+            "Loudness": f"{result.cues.loudness[cut]:.0f} dB" if result.cues.loudness else "",
         }
 
 

@@ -1,12 +1,9 @@
 """The mel spectrogram of mono samples, through librosa's filters.
 
-Importing those takes a second, so they are made once and kept in the cache folder. To make them,
-this module runs as a program. The filters, numba and SciPy then load in a process of their own,
-where they cannot meet another thread's imports or a fork.
+Importing those takes a second and brings in numba. So another process makes them, once, and they
+are kept beside the pretrained networks.
 """
 
-import os
-import subprocess
 import sys
 import tempfile
 import zlib
@@ -18,6 +15,7 @@ import numpy as np
 
 from scenecol.errors import OutputError, ScenecolError
 from scenecol.support import files
+from scenecol.support.processes import Remote
 from scenecol.timeline.material import MEL_BANDS, MEL_FLOOR_DB, MEL_STEPS_PER_SECOND
 
 SAMPLE_RATE = 16_000
@@ -36,13 +34,15 @@ def mel_decibels(samples: np.ndarray) -> np.ndarray:
 @cache
 def mel_filters() -> np.ndarray:
     """(MEL_BANDS, frequencies) triangles of height 1 on the HTK mel scale."""
-    from librosa.version import version  # It is quick: librosa loads its parts only on use.
+    # Both are quick to import: these packages load their parts only on use.
+    from huggingface_hub.constants import HF_ASSETS_CACHE
+    from librosa.version import version
 
-    name = f"librosa-{version}-htk-{SAMPLE_RATE}-{STEP_SAMPLES}-{MEL_BANDS}"
-    path = files.cache_folder() / "mel-filters" / f"{name}.zlib"
+    name = f"mel-librosa-{version}-htk-{SAMPLE_RATE}-{STEP_SAMPLES}-{MEL_BANDS}"
+    path = Path(HF_ASSETS_CACHE, "scenecol", f"{name}.zlib")
     with suppress(OSError, zlib.error):
         return _unpack(path.read_bytes())
-    packed = _run_as_program()
+    packed = zlib.compress(_make_filters().tobytes())
     with suppress(OutputError):
         files.write_bytes(path, packed)
     return _unpack(packed)
@@ -53,18 +53,12 @@ def _unpack(packed: bytes) -> np.ndarray:
     return np.frombuffer(zlib.decompress(packed), np.float32).reshape(MEL_BANDS, -1)
 
 
-def _run_as_program() -> bytes:
+def _make_filters() -> np.ndarray:
     try:
+        # librosa cannot be imported unless numba has a folder to write in.
         with tempfile.TemporaryDirectory() as folder:
-            output = Path(folder, "filters")
-            environment = os.environ | {
-                "PYTHONPATH": os.pathsep.join(map(str, sys.path)),
-                "NUMBA_CACHE_DIR": folder,  # librosa cannot be imported without a writable one.
-            }
-            command = [sys.executable, "-P", "-m", __name__, str(output)]
-            subprocess.run(command, env=environment, input=b"", capture_output=True, check=True)
-            return output.read_bytes()
-    except (OSError, subprocess.CalledProcessError) as error:
+            return Remote({"NUMBA_CACHE_DIR": folder}).call(_librosa_filters)
+    except (OSError, ImportError, ScenecolError) as error:
         raise ScenecolError(
             "librosa could not make the mel filters. Check that the temporary folder can be "
             f'written, and that `{sys.executable} -c "import librosa.filters"` works.'
@@ -82,7 +76,3 @@ def _librosa_filters() -> np.ndarray:
     corners_hertz = librosa.mel_frequencies(MEL_BANDS + 2, fmax=SAMPLE_RATE / 2, htk=True)
     areas = (corners_hertz[2:] - corners_hertz[:-2]) / 2
     return (filters * areas[:, None]).astype(np.float32)
-
-
-if __name__ == "__main__":
-    Path(sys.argv[1]).write_bytes(zlib.compress(_librosa_filters().tobytes()))

@@ -1,7 +1,6 @@
 """A film's sound on the picture's clock, and its log-mel spectrogram."""
 
 import math
-import threading
 from collections.abc import Iterator
 
 import av
@@ -55,7 +54,7 @@ def sound_format(frame: av.AudioFrame) -> tuple[str, str, int]:
     return frame.format.name, frame.layout.name, frame.sample_rate
 
 
-def log_mel(film: Film, stopped: threading.Event | None = None) -> np.ndarray | None:
+def log_mel(film: Film) -> np.ndarray | None:
     """(steps, MEL_BANDS) uint8 levels, or None for a film that is silent throughout."""
     if not film.has_sound:
         return None
@@ -63,8 +62,6 @@ def log_mel(film: Film, stopped: threading.Event | None = None) -> np.ndarray | 
     levels = np.zeros((step_count, MEL_BANDS), np.uint8)
     with progress.task("Decoding sound", step_count) as advance:
         for first_step, samples in _whole_steps(film):
-            if stopped and stopped.is_set():
-                return None
             piece = (mel_decibels(samples) - MEL_FLOOR_DB) / MEL_DB_PER_LEVEL
             steps = first_step + np.arange(len(piece))
             is_in_film = (steps >= 0) & (steps < step_count)

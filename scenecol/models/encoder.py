@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from scenecol import progress
 from scenecol.errors import ModelError
-from scenecol.models.code import code_digest, is_built_in
+from scenecol.models.code_digest import code_digest, is_built_in
 from scenecol.models.devices import Device, map_batches, memory_advice, pick_device
 from scenecol.support.threads import in_own_thread
 from scenecol.timeline.material import KEYFRAMES, Material, Source

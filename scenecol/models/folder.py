@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from scenecol.errors import FormatError, ModelError
-from scenecol.models.code import code_digest
+from scenecol.models.code_digest import code_digest
 from scenecol.support.files import read_record
 from scenecol.support.fingerprints import DIGITS, fingerprint, sampled_fingerprint
 

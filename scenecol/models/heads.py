@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from scenecol.errors import ModelError
-from scenecol.models.code import is_built_in
+from scenecol.models.code_digest import is_built_in
 from scenecol.models.devices import map_batches
 from scenecol.models.encoder import Embeddings, perceptron
 from scenecol.support.arrays import unit_length
@@ -124,11 +124,7 @@ class PreparedFilm:
 
     @classmethod
     def of(cls, head: Head, embeddings: Embeddings, shots: Sequence[Shot]) -> Self:
-        """Hand a film to a head. Scoring and training both do so here, and nowhere else.
-
-        Everything that is handed over belongs to a shot. Cues that belong to a cut, such as the
-        loudness there, would join here, for the heads that ask for them.
-        """
+        """Hand a film to a head. Scoring and training both do so here, and nowhere else."""
         return cls(head.prepare(embeddings, shots), len(shots), list(embeddings))
 
     def score(self, head: Head) -> NDArray[np.float64]:

@@ -110,7 +110,7 @@ class Model:
         """Whether the model was trained on the labels of a film that goes by any of these."""
         return any(name in self.trained_on for name in ids_and_names)
 
-    def readers(self, material: Material) -> dict[str, Encoder]:
+    def usable_encoders(self, material: Material) -> dict[str, Encoder]:
         """Return, by modality, the encoders whose source this film has. There may be none."""
         sources = material.sources
         usable = {name: each for name, each in self.encoders.items() if each.source in sources}
@@ -121,8 +121,8 @@ class Model:
         return usable
 
     def encoders_for(self, material: Material) -> dict[str, Encoder]:
-        """Return the `readers` of a film, or refuse it if there is none."""
-        encoders = self.readers(material)
+        """Return the `usable_encoders` of a film, or refuse it if there is none."""
+        encoders = self.usable_encoders(material)
         if not encoders:
             raise ModalityError(self.explain_unreadable(material.timeline.source))
         return encoders

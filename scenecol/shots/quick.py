@@ -165,15 +165,8 @@ def _with_corrected_cuts(
             kept[number] = min(options, key=lambda one: abs(one.middle_frame - frame))
             previous_frame = kept[number].middle_frame
 
-    def of_kept_cuts(values: tuple[float, ...] | None) -> tuple[float, ...] | None:
-        return None if values is None else tuple(values[number] for number in kept)
-
-    return replace(
-        result,
-        shots=tile_shots(kept.values(), frame_times),
-        scores=of_kept_cuts(result.scores),
-        loudness=of_kept_cuts(result.loudness),
-    )
+    shots = tile_shots(kept.values(), frame_times)
+    return result.with_shots(shots, lambda values: tuple(values[number] for number in kept))
 
 
 def _unseen_starts(reel: Reel, likely_cuts: np.ndarray) -> np.ndarray:

@@ -76,7 +76,7 @@ def _merits(segmentation: Segmentation) -> list[float]:
     merits = list(segmentation.scores or [0.0] * (len(segmentation.shots) - 1))
     for scene in segmentation.scenes[:-1]:
         merits[scene.last_shot] += SCENE_MERIT
-    loudness = segmentation.loudness or ()
+    loudness = segmentation.cues.loudness or ()
     ranked = sorted(loudness)
     for cut, level in enumerate(loudness):
         share_louder = 1 - bisect.bisect(ranked, level) / len(ranked)

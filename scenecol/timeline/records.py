@@ -10,6 +10,7 @@ from scenecol.errors import FormatError
 from scenecol.support.files import check_format
 from scenecol.timeline.segmentation import Segmentation
 from scenecol.timeline.values import (
+    Cues,
     Scene,
     Shot,
     SoundTrack,
@@ -24,7 +25,7 @@ VERSION = 1
 MAX_CHANNELS = 512
 # These two only keep out nonsense.
 MAX_SECONDS = 1e9
-MAX_DECIBELS = 1000
+MAX_CUE = 1000
 START_SLACK_SECONDS = 0.001
 NTSC_DENOMINATOR = 1001
 
@@ -45,8 +46,9 @@ def to_record(segmentation: Segmentation) -> dict[str, Any]:
     if segmentation.scores is not None:
         record["scores"] = list(segmentation.scores)
         record["threshold"] = segmentation.threshold
-    if segmentation.loudness is not None:
-        record["loudness"] = list(segmentation.loudness)
+    for name, cue in asdict(segmentation.cues).items():
+        if cue is not None:
+            record[name] = list(cue)
     if segmentation.scenes:
         record["scenes"] = [_scene_record(scene, segmentation) for scene in segmentation.scenes]
     record["warnings"] = list(segmentation.warnings)
@@ -87,13 +89,14 @@ def _segmentation(record: dict[str, Any]) -> Segmentation:
         if (before.end, before.end_frame) != (shot.start, shot.start_frame):
             raise ValueError(f"shot {number} does not start where shot {number - 1} ends")
     cut_count = len(shots) - 1
+    cues = {name: _per_cut(record, name, cut_count, -MAX_CUE, MAX_CUE) for name in asdict(Cues())}
     segmentation = Segmentation(
         source=Path(record["source"]),
         video=_video(record, shots[-1]),
         shots=shots,
         scores=_per_cut(record, "scores", cut_count, 0, 1),
         threshold=float(record.get("threshold", Segmentation.threshold)),
-        loudness=_per_cut(record, "loudness", cut_count, -MAX_DECIBELS, MAX_DECIBELS),
+        cues=Cues(**cues),
         warnings=tuple(map(str, record.get("warnings", ()))),
         is_tagged="tags" in record["shots"][0],
     )

@@ -1,33 +1,34 @@
 """The result for one film: its shots, the scores of its cuts, and its scenes."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Self
 
 from scenecol.timeline.selection import Selection, pick_cuts
 from scenecol.timeline.svg import draw_timeline
-from scenecol.timeline.values import Scene, Shot, Transition, VideoFormat
+from scenecol.timeline.values import Cues, PerCut, Scene, Shot, Transition, VideoFormat
 
 
 @dataclass(frozen=True, repr=False)
 class Segmentation:
     """A film's shots and, once a model has scored them, its scenes. Each tiles the film.
 
-    `scores[i]` is the probability that the cut after shot i ends a scene, and `loudness[i]` is the
-    sound's level around that cut in decibels. `threshold` is the one that the model recommends.
-    `is_tagged` says that the shots were searched for tags, though each may have none.
-    `selection` is what the scenes were chosen by. It is not saved.
+    Attributes:
+        scores: `scores[i]` is the probability that the cut after shot i ends a scene.
+        threshold: the score above which the model recommends ending a scene.
+        is_tagged: whether the shots were searched for tags, though each may have none.
+        selection: what the scenes were chosen by. It is not saved.
     """
 
     source: Path
     video: VideoFormat
     shots: tuple[Shot, ...]
-    scores: tuple[float, ...] | None = None
+    scores: PerCut | None = None
     scenes: tuple[Scene, ...] = ()
     threshold: float = 0.5
-    loudness: tuple[float, ...] | None = None
+    cues: Cues = field(default_factory=Cues)
     warnings: tuple[str, ...] = ()
     is_tagged: bool = False
     selection: Selection | None = field(default=None, compare=False)
@@ -54,6 +55,15 @@ class Segmentation:
             for (first, stop), title in zip(pairwise(edges), titles, strict=True)
         )
         return replace(self, scenes=scenes, selection=None)
+
+    def with_shots(self, shots: Iterable[Shot], carry_over: Callable[[PerCut], PerCut]) -> Self:
+        """Return a copy with other shots and no scenes.
+
+        `carry_over` turns the scores, or a cue's values, into those of the new cuts.
+        """
+        scores = None if self.scores is None else carry_over(self.scores)
+        cues = {name: carry_over(cue) for name, cue in asdict(self.cues).items() if cue is not None}
+        return replace(self, shots=tuple(shots), scores=scores, cues=Cues(**cues), scenes=())
 
     def select(self, selection: Selection) -> Self:
         """Derive scenes from the scores again; nothing is decoded."""

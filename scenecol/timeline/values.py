@@ -1,4 +1,4 @@
-"""The parts of a film's timeline: transitions, shots, scenes and chapters.
+"""The parts of a film's timeline: transitions, shots, scenes, chapters and cues.
 
 Seconds are on the clock that a player shows. Frames count from 0. Ends are exclusive.
 """
@@ -12,6 +12,8 @@ from typing import Literal, Self
 import numpy as np
 
 TransitionKind = Literal["cut", "dissolve", "fade", "wipe"]
+# Value i belongs to the cut after shot i.
+PerCut = tuple[float, ...]
 
 TIME_DECIMALS = 6
 
@@ -79,6 +81,17 @@ class Chapter:
     start: float
     end: float
     title: str
+
+
+@dataclass(frozen=True, slots=True)
+class Cues:
+    """What was measured at each cut. A cue has a value for every cut, or is None for the film.
+
+    Attributes:
+        loudness: the sound's level around the cut, in decibels.
+    """
+
+    loudness: PerCut | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,16 +4,11 @@ import logging
 import zlib
 from collections.abc import Collection, Iterable, Sequence
 
-import numpy as np
-from numpy.typing import NDArray
-
 from scenecol.errors import LibraryError, ModelError
 from scenecol.library.film import StoredFilm, intact
 from scenecol.library.store import Library
-from scenecol.models.devices import Device
 from scenecol.models.encoder import Encoder
 from scenecol.models.model import Model
-from scenecol.pipeline import embed_stored
 from scenecol.support.fingerprints import digest_of
 
 FILMS_NAMED = 3
@@ -42,7 +37,7 @@ class FilmChooser:
 
     def readable(self, model: Model, films: Sequence[StoredFilm]) -> list[StoredFilm]:
         """Leave out the films that have none of the model's sources, or refuse if that is all."""
-        unreadable = [film for film in films if not model.readers(film.material)]
+        unreadable = [film for film in films if not model.usable_encoders(film.material)]
         if films and len(unreadable) == len(films):
             raise ModelError(model.explain_unreadable(films[0].source))
         return self.leave_out(films, unreadable, "with nothing that the model reads")
@@ -80,12 +75,6 @@ def match_modalities(typed: Iterable[str], offered: Collection[str], films: str)
             )
         matched.append(spellings[name.casefold()])
     return matched
-
-
-def embed_film(model: Model, film: StoredFilm, device: Device) -> dict[str, NDArray[np.float32]]:
-    """Return (shots, dim) for each of the model's modalities that the film has."""
-    encoders = model.encoders_for(film.material)
-    return {name: embed_stored(film, encoder, device) for name, encoder in encoders.items()}
 
 
 def decoded_digest(films: Iterable[StoredFilm]) -> str:

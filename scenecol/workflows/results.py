@@ -15,10 +15,10 @@ from scenecol.library.sources import check_source
 from scenecol.library.store import Library
 from scenecol.media.find import is_off_limits
 from scenecol.support import batch
+from scenecol.timeline.material import MIDDLE_KEYFRAME
 from scenecol.timeline.segmentation import Segmentation
 from scenecol.workflows.inputs import find_inputs, ingested_folders
 
-MIDDLE_KEYFRAME = 1
 log = logging.getLogger("scenecol")
 
 

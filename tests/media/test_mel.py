@@ -1,5 +1,6 @@
 """The filters are those that released models were trained on, whatever state their cache is in."""
 
+import shutil
 import subprocess
 import sys
 
@@ -24,7 +25,8 @@ def filters_of_a_new_run():
 
 @pytest.fixture
 def cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("SCENECOL_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("HF_ASSETS_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(tmp_path / "cache"))
     return tmp_path / "cache"
 
 
@@ -51,7 +53,7 @@ def test_only_the_first_run_needs_librosa(cache, tmp_path, monkeypatch):
     (tmp_path / "librosa.py").write_text("raise ImportError")
     monkeypatch.syspath_prepend(tmp_path)
     assert np.array_equal(filters_of_a_new_run(), first)
-    monkeypatch.setenv("SCENECOL_CACHE", str(tmp_path / "empty"))
+    shutil.rmtree(cache)
     with pytest.raises(ScenecolError, match="librosa could not make the mel filters"):
         filters_of_a_new_run()
 

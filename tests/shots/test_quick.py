@@ -30,7 +30,7 @@ def test_every_scene_starts_on_the_exact_frame(encode):
     result = segment(encode[1], quick=True, count=5)
     starts = [result.shots[scene.first_shot].start_frame for scene in result.scenes[1:]]
     assert len(starts) == 4 and set(starts) <= set(CUTS)
-    assert len(result.scores) == len(result.loudness) == len(result.shots) - 1
+    assert len(result.scores) == len(result.cues.loudness) == len(result.shots) - 1
 
 
 def test_a_cached_result_serves_only_its_own_selection(tmp_path):

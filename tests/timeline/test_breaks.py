@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from scenecol.errors import UsageError
 from scenecol.timeline.breaks import BreakRule, pick_breaks
+from scenecol.timeline.values import Cues
 from tests.formats.samples import shots_at
 
 
@@ -16,7 +17,7 @@ def hour(scores, loudness=None):
         [1500 * minute for minute in minutes],
         frames=90_000,
         scores=tuple(scores.get(minute, 0.05) for minute in minutes),
-        loudness=loudness and tuple(loudness.get(minute, -20.0) for minute in minutes),
+        cues=Cues(loudness and tuple(loudness.get(minute, -20.0) for minute in minutes)),
     )
 
 

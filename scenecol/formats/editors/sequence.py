@@ -74,7 +74,7 @@ def _sound_tracks(result: Segmentation) -> tuple[SoundTrack, ...]:
         with open_container(result.source) as container:
             return sound_tracks(container)
     except FilmError:
-        had_sound = result.loudness is not None
+        had_sound = result.cues.loudness is not None
         log.warning(
             f"{result.source}: cannot be opened to list its sound tracks, so the timeline "
             f"has {'stereo' if had_sound else 'no'} sound. Put the film back there to be sure."

@@ -87,8 +87,10 @@ class ShotVectors:
 
 def _encoders_for(film: StoredFilm, model: Model) -> list[Encoder]:
     """The model's encoders that read this film's pictures or features, and Layout for pictures."""
-    readers = model.readers(film.material).values()
-    encoders = [_with_all_blocks(encoder) for encoder in readers if encoder.source != LOG_MEL]
+    usable_encoders = model.usable_encoders(film.material).values()
+    encoders = [
+        _with_all_blocks(encoder) for encoder in usable_encoders if encoder.source != LOG_MEL
+    ]
     if any(encoder.source == KEYFRAMES for encoder in encoders):
         encoders.append(Layout())
     return encoders

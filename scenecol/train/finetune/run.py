@@ -22,6 +22,7 @@ from scenecol.models.heads import Head, MlpHead, PreparedFilm
 from scenecol.models.model import Model
 from scenecol.models.randomness import seed_torch, training_on
 from scenecol.models.similarity_head import SimilarityHead
+from scenecol.pipeline import embed_film
 from scenecol.support import files
 from scenecol.support.threads import in_own_thread, one_blas_thread
 from scenecol.train import metrics
@@ -30,7 +31,6 @@ from scenecol.train.films import (
     FilmChooser,
     add_features_to_checksum,
     decoded_digest,
-    embed_film,
     match_modalities,
 )
 from scenecol.train.finetune.examples import LabelledFilm
@@ -96,7 +96,7 @@ def finetune(
     return tuned
 
 
-def verdict(model: Model) -> str:
+def describe_outcome(model: Model) -> str:
     """Say whether what `finetune` returned beats the model that it started from."""
     result = model.notes["finetuning"]
     before = round(100 * result["starting_ap"], 1)
@@ -125,7 +125,7 @@ def _choose_encoders(
     usable: dict[str, Encoder] = {}
     film_counts: Counter[str] = Counter()
     for film in films:
-        encoders = start.readers(film.material)
+        encoders = start.usable_encoders(film.material)
         usable |= encoders
         film_counts.update(encoders.keys())
     if not usable:

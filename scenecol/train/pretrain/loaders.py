@@ -14,7 +14,7 @@ from torch.utils.data import DataLoader, Dataset
 
 from scenecol.errors import ScenecolError
 from scenecol.library.film import StoredFilm
-from scenecol.models.code import is_built_in
+from scenecol.models.code_digest import is_built_in
 from scenecol.models.encoder import Encoder
 from scenecol.pipeline import embed_stored
 from scenecol.support.batch import core_count

@@ -16,7 +16,7 @@ from scenecol.formats.editors import otio as otio_format
 from scenecol.formats.export import Export
 from scenecol.media.film import Film
 from scenecol.timeline import records
-from scenecol.timeline.values import Shot, SoundTrack
+from scenecol.timeline.values import Cues, Shot, SoundTrack
 from tests.formats.samples import FILM_RATE, NTSC_RATE, long_film, scenes_at, shots_at
 
 MONO, STEREO, SURROUND = SoundTrack(1, 22_050), SoundTrack(2, 44_100), SoundTrack(6, 48_000)
@@ -66,8 +66,8 @@ def test_a_released_result_gets_the_sound_of_its_film(film, tmp_path, caplog):
         Export(replace(result, source=film))
     )
     lost = replace(result, source=tmp_path / "lost.mkv")
-    assert "hasAudio" not in fcpxml.render(Export(replace(lost, loudness=None)))
-    assert 'audioChannels="2"' in fcpxml.render(Export(replace(lost, loudness=(-20.0,))))
+    assert "hasAudio" not in fcpxml.render(Export(replace(lost, cues=Cues())))
+    assert 'audioChannels="2"' in fcpxml.render(Export(replace(lost, cues=Cues((-20.0,)))))
     assert "the timeline has stereo sound" in caplog.text
 
 

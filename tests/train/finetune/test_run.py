@@ -18,7 +18,7 @@ from scenecol.media.film import Film
 from scenecol.media.pictures import pictures_at
 from scenecol.models.model import Model
 from scenecol.train.finetune.learner import HeadLearner
-from scenecol.train.finetune.run import verdict
+from scenecol.train.finetune.run import describe_outcome
 from tests.films import film_of_shots
 from tests.libraries import full_disk, wait_for
 from tests.movienet import jpeg, write_movienet
@@ -42,7 +42,7 @@ def test_two_films_help_on_others_and_the_test_split_is_never_used(labelled):
     tuned = tune(labelled, "epochs=3", "batch_size=64")
     before, after = (evaluate(labelled.folder, m, "test").record()["ap"] for m in (None, tuned))
     assert after > before + 0.05
-    assert verdict(tuned).startswith("The new model beats the starting model")
+    assert describe_outcome(tuned).startswith("The new model beats the starting model")
     assert (
         result(tuned)["training_films"] == result(tuned)["validation_films"] == ["film-0", "film-1"]
     )
@@ -56,11 +56,13 @@ def test_training_that_does_not_help_stops_early_keeps_the_head_and_says_so(labe
     labelled.set_splits({"val": ["id0"]})
     tuned = tune(labelled, "learning_rate=0", "patience=1", "batch_size=64")
     assert len(result(tuned)["ap_by_epoch"]) == 2
-    assert "does not beat" in verdict(tuned)
+    assert "does not beat" in describe_outcome(tuned)
     torch.testing.assert_close(
         tuned.head.members.state_dict(), Model.load().head.members.state_dict()
     )
-    assert "head is untrained" in verdict(tune(labelled, *TINY, "learning_rate=0", out="new"))
+    assert "head is untrained" in describe_outcome(
+        tune(labelled, *TINY, "learning_rate=0", out="new")
+    )
 
 
 def test_the_papers_head_learns_what_similarities_cannot_show(labelled):
@@ -121,7 +123,7 @@ def test_only_the_same_run_may_use_a_folder_again(labelled, tmp_path):
     with full_disk(5000), pytest.raises(OutputError, match="cannot be written"):
         tune(labelled, *TINY)
     first = tune(labelled, *TINY)
-    assert verdict(tune(labelled, *TINY)) == verdict(first)
+    assert describe_outcome(tune(labelled, *TINY)) == describe_outcome(first)
     with pytest.raises(OutputError, match="differs in: seed"):
         tune(labelled, *TINY, "seed=1")
     labelled.film("film-1").set_labels(Labels(np.arange(63) == 5))

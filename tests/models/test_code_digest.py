@@ -2,7 +2,7 @@ import importlib
 
 import pytest
 
-from scenecol.models.code import code_digest
+from scenecol.models.code_digest import code_digest
 
 
 @pytest.mark.parametrize("is_installed", [False, True])
