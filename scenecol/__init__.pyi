@@ -5,9 +5,9 @@ from .library.importers.features import import_features as import_features
 from .library.importers.movienet import import_movienet as import_movienet
 from .library.importers.splits import import_splits as import_splits
 from .library.store import Library as Library
-from .pipeline import Segmenter as Segmenter
-from .pipeline import detect_shots as detect_shots
-from .pipeline import segment as segment
+from .pipeline.segmenter import Segmenter as Segmenter
+from .pipeline.segmenter import segment as segment
+from .pipeline.stages import detect_shots as detect_shots
 from .summary.frames.summarize import summarize_film as summarize_film
 from .summary.search.searcher import Searcher as Searcher
 from .summary.search.searcher import search as search

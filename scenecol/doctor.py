@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from scenecol import __version__
-from scenecol.cache import results_folder
 from scenecol.errors import OutputError, ScenecolError
+from scenecol.pipeline.cache import results_folder
 from scenecol.support import files
 from scenecol.support.threads import in_own_thread
 

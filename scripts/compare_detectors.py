@@ -20,7 +20,7 @@ os.environ.update(OMP_NUM_THREADS="1", SCENECOL_THREADS="1")  # Idle threads spi
 
 from scenecol.formats.reading import read_transitions
 from scenecol.media.film import Film
-from scenecol.pipeline import find_shots
+from scenecol.pipeline.scan import find_shots
 from scenecol.shots.detector import DETECTORS, load_detector
 from scenecol.shots.scoring import Tally, score
 from scenecol.timeline.values import Transition

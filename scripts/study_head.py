@@ -26,7 +26,8 @@ from scenecol.library.parts.labels import Labels, snap_to_cuts
 from scenecol.models.heads import MlpHead
 from scenecol.models.model import Model
 from scenecol.models.picture import FrozenBackbone
-from scenecol.pipeline import embed_film, extract
+from scenecol.pipeline.scan import extract
+from scenecol.pipeline.stored import embed_film
 from scenecol.timeline.material import Material
 from scenecol.train import metrics
 from scenecol.train.finetune.run import describe_outcome

@@ -14,7 +14,7 @@ import numpy as np
 import scenecol
 from scenecol import Library
 from scenecol.models.model import Model
-from scenecol.pipeline import embed_stored
+from scenecol.pipeline.stored import embed_stored
 from scenecol.support import neighbours
 from scenecol.train.metrics import average_precision
 

@@ -13,7 +13,7 @@ import pytest
 
 from scenecol import import_labels, import_splits, ingest_films
 from scenecol.library.importers.feature_files import timeline_of
-from scenecol.library.sources import check_source
+from scenecol.library.matching import check_source
 from scenecol.library.store import Library
 from scenecol.support import fingerprints
 from scenecol.timeline.material import MEL_BANDS, MEL_STEPS_PER_SECOND, Material

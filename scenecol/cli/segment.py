@@ -39,7 +39,7 @@ if TYPE_CHECKING:
 @quiet_option
 def segment(model: Path | None, device: str | None, no_cache: bool, **options: Any) -> int:
     """Find the story scenes of each INPUT: a film, a folder of films or a library."""
-    from scenecol.pipeline import Segmenter
+    from scenecol.pipeline.segmenter import Segmenter
     from scenecol.workflows.segment import write_scenes
 
     segmenter = Segmenter.load(model, device)

@@ -33,7 +33,7 @@ def save(
     """Write one output, named as for `-o`: `save(result, "chapters.xml")`."""
     options = OutputOptions(force=force, replace_chapters=replace_chapters, breaks=breaks)
     film_plan = plan_one([os.fspath(spec)], segmentation.source, options)
-    if film_plan.ready():
+    if film_plan.prepare():
         film_plan.write(segmentation)
 
 

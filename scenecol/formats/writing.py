@@ -49,14 +49,14 @@ class Output:
 
 @dataclass
 class OutputPlan:
-    """One film and its outputs: `if plan.ready(): plan.write(segment(plan.film))`."""
+    """One film and its outputs: `if plan.prepare(): plan.write(segment(plan.film))`."""
 
     film: Path
     outputs: list[Output]
     options: OutputOptions
     _writers: "dict[Output, ChapterWriter]" = field(default_factory=dict, repr=False)
 
-    def ready(self) -> bool:
+    def prepare(self) -> bool:
         """Check that the film can take chapters as asked, and say whether any output is left.
 
         Such faults are one film's own, so they are found here, where they stop no other film.

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from scenecol import progress
 from scenecol.errors import FilmError, ModelError, OutputError, ScenecolError, UsageError
 from scenecol.support.ray_cluster import run_on_ray
-from scenecol.support.workers import WORKER_VARIABLE, Result, run_in_workers  # noqa: F401
+from scenecol.support.workers import Result, run_in_workers
 
 IN_PROCESS = 0
 PATIENCE_SECONDS = 600.0

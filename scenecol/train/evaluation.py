@@ -15,7 +15,7 @@ from scenecol.library.film import StoredFilm
 from scenecol.library.store import Library
 from scenecol.models.devices import Device, pick_device
 from scenecol.models.model import Model
-from scenecol.pipeline import embed_film
+from scenecol.pipeline.stored import embed_film
 from scenecol.support.threads import in_own_thread
 from scenecol.timeline.segmentation import Segmentation
 from scenecol.train import metrics

@@ -43,7 +43,7 @@ def convert_chapters(
         force, skip_existing, in_place, replace_chapters, keep_times, dry_run, breaks
     )
     film_plan = plan_one(specs, Path(film), options)
-    if film_plan.ready():
+    if film_plan.prepare():
         film_plan.write(read_chapters(film, file), is_users_list=True)
 
 

@@ -8,7 +8,8 @@ from typing import Literal, NamedTuple
 from scenecol.errors import OutputError
 from scenecol.media.film import Film
 from scenecol.media.write import clips
-from scenecol.pipeline import Segmenter, detect_shots
+from scenecol.pipeline.segmenter import Segmenter
+from scenecol.pipeline.stages import detect_shots
 from scenecol.support import files
 from scenecol.timeline.selection import Selection
 from scenecol.workflows.chapters import read_against

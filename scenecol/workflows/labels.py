@@ -13,9 +13,9 @@ from scenecol.formats.export import Export
 from scenecol.formats.reading import read_list
 from scenecol.formats.sniffing import MAX_LIST_BYTES
 from scenecol.library.film import StoredFilm
+from scenecol.library.matching import film_in
 from scenecol.library.names import Names
 from scenecol.library.parts.labels import Labels
-from scenecol.library.sources import film_in
 from scenecol.library.store import Library
 from scenecol.media.find import FILM_SUFFIXES
 from scenecol.support import files

@@ -11,7 +11,7 @@ from scenecol.errors import FilmError, ScenecolError, UsageError
 from scenecol.formats.outputs import plan
 from scenecol.formats.writing import OutputOptions, OutputPlan
 from scenecol.library.film import StoredFilm
-from scenecol.library.sources import check_source
+from scenecol.library.matching import check_source
 from scenecol.library.store import Library
 from scenecol.media.find import is_off_limits
 from scenecol.support import batch
@@ -100,7 +100,7 @@ def _write_result(analysis: Analysis, working_folder: Path | None, item: _Item) 
     if working_folder:  # On a Ray node, relative paths must mean what they meant to the user.
         os.chdir(working_folder)
     film_plan, stored = item.plan, item.stored
-    if not film_plan.ready():
+    if not film_plan.prepare():
         return
     if stored:
         _check_source(stored, film_plan)

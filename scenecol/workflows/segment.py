@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from scenecol.errors import UsageError
-from scenecol.pipeline import Segmenter
+from scenecol.pipeline.segmenter import Segmenter
 from scenecol.shots.detector import DEFAULT_DETECTOR
 from scenecol.timeline.selection import Selection
 from scenecol.workflows.inputs import find_inputs

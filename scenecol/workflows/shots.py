@@ -8,7 +8,7 @@ from pathlib import Path
 from scenecol.errors import UsageError
 from scenecol.formats.outputs import plan
 from scenecol.media.find import find_films
-from scenecol.pipeline import detect_shots, find_shots
+from scenecol.pipeline.stages import detect_shots
 from scenecol.shots.detector import DEFAULT_DETECTOR
 from scenecol.shots.scoring import report, score
 from scenecol.support import files
@@ -30,6 +30,7 @@ def inspect_shots(request: Request, detector: str, truth: Path | None, plot: Pat
     """Detect one film's shots, print their scores against `truth`, and draw the signal."""
     from scenecol.formats.reading import read_transitions
     from scenecol.media.film import Film
+    from scenecol.pipeline.scan import find_shots
 
     films = find_films(request.inputs, request.exclude)
     if len(films) > 1:
@@ -41,7 +42,7 @@ def inspect_shots(request: Request, detector: str, truth: Path | None, plot: Pat
         files.check_output(plot, request.options.force, filter(None, [film_plan.film, truth]))
     if truth and not request.specs and not request.options.in_place:
         film_plan.outputs = []  # The scores take the place of the table.
-    film_plan.ready()
+    film_plan.prepare()
     if request.options.dry_run:
         film_plan.announce()
         if plot:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from scenecol import progress
 from scenecol.errors import FormatError, UsageError
-from scenecol.library.sources import check_source
+from scenecol.library.matching import check_source
 from scenecol.summary.frames import folder as summary
 from scenecol.summary.frames.summarize import DEFAULT_DENSITY, check_density, summarize_film
 from scenecol.support import batch, files

@@ -4,7 +4,8 @@ from functools import partial
 from pathlib import Path
 
 from scenecol.library.film import StoredFilm
-from scenecol.pipeline import Segmenter, analyse
+from scenecol.pipeline.segmenter import Segmenter
+from scenecol.pipeline.stages import analyse
 from scenecol.summary.tags import Tagging, stored_guesses, with_tags
 from scenecol.timeline.segmentation import Segmentation
 from scenecol.timeline.selection import Selection

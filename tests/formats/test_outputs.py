@@ -76,7 +76,7 @@ def test_an_output_is_replaced_only_by_force():
         with pytest.raises(OutputError, match="--force"):
             save(scenes_at(), spelling)
     [job] = plan(["a.xml"], TWO[:1], OutputOptions(skip_existing=True))
-    assert not job.ready() and Path("a.xml").read_text() == "mine"
+    assert not job.prepare() and Path("a.xml").read_text() == "mine"
     save(scenes_at(), Path("a.xml"), force=True)
     assert "<Chapters>" in Path("a.xml").read_text()
 

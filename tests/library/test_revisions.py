@@ -16,7 +16,7 @@ from scenecol.models.folder import model_hash
 from scenecol.models.model import Model
 from scenecol.models.picture import Colour, KeyframeEncoder
 from scenecol.models.sound import SoundStatistics
-from scenecol.pipeline import embed_stored
+from scenecol.pipeline.stored import embed_stored
 from tests.libraries import picture_library
 from tests.movienet import synthetic_film, write_movienet
 

@@ -10,7 +10,7 @@ from scenecol.errors import FormatError, LibraryError, OutputError
 from scenecol.library import layout, store
 from scenecol.library.overview import overview
 from scenecol.models.picture import Colour
-from scenecol.pipeline import embed_stored
+from scenecol.pipeline.stored import embed_stored
 from tests.libraries import contents, full_disk
 
 VERSION_1 = Path(__file__).with_name("version-1")

@@ -10,10 +10,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from scenecol import detect_shots, pipeline
+from scenecol import detect_shots
 from scenecol.errors import FilmError
 from scenecol.media.film import Film
 from scenecol.media.pictures import pictures_at
+from scenecol.pipeline.scan import extract, scan
 from scenecol.timeline.material import MEL_STEPS_PER_SECOND
 from scenecol.timeline.timecode import parse_time
 
@@ -77,7 +78,7 @@ def test_keyframes_and_sound_agree_with_the_corrected_clock(awkward):
     """Each shot of the master has a look of its own, and its third has a 660 Hz tone."""
 
     def scan_colours(path):
-        material, reel = pipeline.scan(path)
+        material, reel = scan(path)
         middles = material.keyframes.frames[:, 1]
         stills = [reel.still(number) for number in middles]
         exact = [picture for _, picture in pictures_at(reel.film, middles)]
@@ -99,7 +100,7 @@ def test_keyframes_and_sound_agree_with_the_corrected_clock(awkward):
 
 def test_pictures_are_upright_square_and_free_of_bars(awkward):
     def shape(name):
-        material, _ = pipeline.scan(awkward / name, sound=False)
+        material, _ = scan(awkward / name, sound=False)
         return Image.open(io.BytesIO(material.keyframes.jpeg(0, 1))).size
 
     assert shape("rotated.mp4") == (180, 320)
@@ -135,7 +136,7 @@ RELATIVES = {
 @pytest.mark.parametrize("name", RELATIVES)
 def test_relatives(film, ffmpeg, tmp_path, name):
     path = ffmpeg("-i", film, *RELATIVES[name].split(), tmp_path / name)
-    result = pipeline.extract(path).timeline
+    result = extract(path).timeline
     assert [shot.start for shot in result.shots[1:]] == pytest.approx(CUTS, abs=0.1)
     assert result.duration == pytest.approx(12, abs=0.2) and not result.warnings
 
@@ -163,5 +164,5 @@ def test_a_mutated_film_is_read_or_refused(film, ffmpeg, tmp_path, seed):
     data[places] = random.integers(0, 256, len(places))
     data.tofile(path)
     with suppress(FilmError):
-        shots = pipeline.extract(path).timeline.shots
+        shots = extract(path).timeline.shots
         assert shots[0].start == 0 and all(shot.duration > 0 for shot in shots)

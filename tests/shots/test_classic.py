@@ -6,7 +6,7 @@ import pytest
 from scenecol.formats.reading import read_transitions
 from scenecol.media.film import Film
 from scenecol.media.reel import Reel
-from scenecol.pipeline import find_shots
+from scenecol.pipeline.scan import find_shots
 from scenecol.shots.classic.review import Classic, review
 from scenecol.shots.classic.samples import Samples
 from scenecol.shots.detector import DEFAULT_DETECTOR, DETECTORS, load_detector

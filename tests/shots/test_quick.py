@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from scenecol import pipeline, segment
+from scenecol import segment
 from scenecol.media.reel import Reel
+from scenecol.pipeline.scan import scan
 from scenecol.shots.quick import Quick
 from tests.films import film_of_shots
 
@@ -43,7 +44,7 @@ def test_a_cached_result_serves_only_its_own_selection(tmp_path):
 
 
 def test_little_is_decoded_unless_sync_frames_are_too_few(encode):
-    material, reel = pipeline.scan(encode[1], Quick(), sound=False)
+    material, reel = scan(encode[1], Quick(), sound=False)
     assert [t.middle_frame for t in material.timeline.transitions] == pytest.approx(CUTS, abs=25)
     share = len(reel.frames) / len(Reel.scan(reel.film, "sparse", (8, 8)).frames)
     if encode[0] == "too few sync frames":
@@ -55,7 +56,7 @@ def test_little_is_decoded_unless_sync_frames_are_too_few(encode):
 def test_a_guess_that_is_no_cut_is_dropped(tmp_path, monkeypatch):
     path = film_of_shots(tmp_path / "a.mkv", [150, 150], **ENCODES["a fixed interval"])
     monkeypatch.setattr("scenecol.shots.quick.BIAS", 99)
-    guessed, _ = pipeline.scan(path, Quick(), sound=False)
+    guessed, _ = scan(path, Quick(), sound=False)
     assert len(guessed.timeline.shots) > 2
     result = segment(path, quick=True, count=5, cache=False)
     assert [shot.start_frame for shot in result.shots] == [0, 150]

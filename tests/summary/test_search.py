@@ -16,7 +16,7 @@ from scenecol.errors import FormatError, LibraryError, OutputError, UsageError
 from scenecol.library.importers.feature_files import timeline_of
 from scenecol.models.model import Model
 from scenecol.models.picture import Colour
-from scenecol.pipeline import extract
+from scenecol.pipeline.scan import extract
 from scenecol.summary.search.picture_index import INDEX
 from scenecol.support.fingerprints import fingerprint
 from scenecol.workflows.search import report_search

@@ -9,10 +9,9 @@ from PIL import Image
 from sklearn.datasets import load_sample_image
 
 import scenecol
-from scenecol import pipeline
 from scenecol.cli.archive import tag as tag_command
 from scenecol.errors import UsageError
-from scenecol.pipeline import extract
+from scenecol.pipeline.scan import extract
 from scenecol.summary.tags import GUESS, TABLE, classes, classes_called, with_tags
 from scenecol.timeline.records import from_record, to_record
 from tests.films import write_film
@@ -95,7 +94,7 @@ def test_tags_are_cached_apart_from_plain_results(scenes, photographs, monkeypat
     assert not scenecol.segment(photographs).is_tagged
     first = scenecol.tag(photographs, scenes=scenes)
     assert first.shots[0].tags == ("boathouse",) and bool(first.scenes) == scenes
-    monkeypatch.delattr(pipeline, "scan")
+    monkeypatch.delattr("scenecol.pipeline.scan.scan")
     assert scenecol.tag(photographs, scenes=scenes) == first
-    with pytest.raises(NameError, match="scan"):
+    with pytest.raises(ImportError, match="scan"):
         scenecol.tag(photographs, scenes=scenes, cache=False)

@@ -5,11 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from scenecol import pipeline, progress
+from scenecol import progress
 from scenecol.errors import UsageError
 from scenecol.media import decode
 from scenecol.media.film import Film
 from scenecol.media.pictures import ImageConverter, to_jpeg
+from scenecol.pipeline.scan import scan
 from scenecol.summary.frames.folder import Frame, Summary
 from scenecol.support import fingerprints
 
@@ -37,7 +38,7 @@ def summarize_film(
     path = Path(path)
     stamp = fingerprints.stamp(path) if path.is_file() else None
     with fingerprints.fingerprinting(path) as take_fingerprint:
-        material, reel = pipeline.scan(path, sound=False)
+        material, reel = scan(path, sound=False)
         fingerprint = take_fingerprint()
     film, timeline = reel.film, material.timeline
 

@@ -12,14 +12,14 @@ from PIL import Image, ImageOps
 from scenecol import progress
 from scenecol.errors import FormatError, LibraryError, UsageError
 from scenecol.library.film import StoredFilm, intact
+from scenecol.library.matching import film_in
 from scenecol.library.names import Names
 from scenecol.library.revisions import PARTS
-from scenecol.library.sources import film_in
 from scenecol.library.store import Library
 from scenecol.media.film import Film
 from scenecol.media.pictures import inside_bars, pictures_at, to_jpeg
 from scenecol.models.folder import model_hash
-from scenecol.pipeline import Segmenter
+from scenecol.pipeline.segmenter import Segmenter
 from scenecol.summary import tags
 from scenecol.summary.search.matches import Match
 from scenecol.summary.search.tag_index import TagIndex

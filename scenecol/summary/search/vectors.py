@@ -11,7 +11,7 @@ from scenecol.library.film import StoredFilm
 from scenecol.models.encoder import Encoder
 from scenecol.models.model import Model
 from scenecol.models.picture import FrozenBackbone
-from scenecol.pipeline import embed_stored
+from scenecol.pipeline.stored import embed_stored
 from scenecol.summary.picture_vectors import Layout, embed_pictures, join
 from scenecol.support.vector_index import Rows
 from scenecol.timeline.material import KEYFRAMES, KEYFRAMES_PER_SHOT, LOG_MEL

@@ -22,7 +22,7 @@ from scenecol.models.heads import Head, MlpHead, PreparedFilm
 from scenecol.models.model import Model
 from scenecol.models.randomness import seed_torch, training_on
 from scenecol.models.similarity_head import SimilarityHead
-from scenecol.pipeline import embed_film
+from scenecol.pipeline.stored import embed_film
 from scenecol.support import files
 from scenecol.support.threads import in_own_thread, one_blas_thread
 from scenecol.train import metrics

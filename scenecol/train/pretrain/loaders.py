@@ -16,7 +16,7 @@ from scenecol.errors import ScenecolError
 from scenecol.library.film import StoredFilm
 from scenecol.models.code_digest import is_built_in
 from scenecol.models.encoder import Encoder
-from scenecol.pipeline import embed_stored
+from scenecol.pipeline.stored import embed_stored
 from scenecol.support.batch import core_count
 from scenecol.timeline.material import Material, SourceKind
 

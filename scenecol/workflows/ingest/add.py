@@ -4,8 +4,8 @@ import logging
 from collections import defaultdict
 from dataclasses import replace
 
+from scenecol.library.matching import is_in_place
 from scenecol.library.parts.identity import Identity
-from scenecol.library.sources import is_in_place
 from scenecol.library.upgrade.unidentified import UnidentifiedFilms, is_same_film
 from scenecol.library.versions.candidates import VersionCandidates
 from scenecol.library.versions.replacement import Transfer

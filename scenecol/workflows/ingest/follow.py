@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 
 from scenecol.library.film import StoredFilm
-from scenecol.library.sources import best_match, is_in_place
+from scenecol.library.matching import best_match, is_in_place
 from scenecol.media.find import FoundFilm
 from scenecol.workflows.ingest.run import Change, Matches, Run
 

@@ -8,7 +8,7 @@ from filelock import Timeout
 from scenecol import progress
 from scenecol.errors import LibraryError
 from scenecol.library.film import StoredFilm
-from scenecol.library.sources import known_reading
+from scenecol.library.matching import known_reading
 from scenecol.library.upgrade.unidentified import identify_by_id
 from scenecol.library.versions.candidates import VersionCandidates
 from scenecol.media.find import FoundFilm

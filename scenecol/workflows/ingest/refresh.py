@@ -36,7 +36,7 @@ def _is_outdated(run: Run, film: StoredFilm, source: Report) -> bool:
         return False
     try:
         film.revision(("shots", "keyframes", "log_mel"), strict=True)
-        has_lost_sound = not film.has_sound and film.timeline.loudness is not None
+        has_lost_sound = not film.has_sound and film.timeline.cues.loudness is not None
     except LibraryError:
         return True
     return has_lost_sound

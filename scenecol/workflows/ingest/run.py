@@ -7,13 +7,13 @@ from enum import Enum, auto
 from functools import cache
 from pathlib import Path
 
-from scenecol import pipeline
 from scenecol.errors import FilmError
 from scenecol.library.film import StoredFilm
 from scenecol.library.parts.identity import Reading, read_film
 from scenecol.library.store import Library
 from scenecol.media.find import FoundFilm
 from scenecol.media.reel import Reel
+from scenecol.pipeline.scan import scan
 from scenecol.shots.detector import Detector
 from scenecol.support import batch, files, fingerprints
 from scenecol.timeline.material import Material
@@ -129,7 +129,7 @@ class OpenFile:
         self._film, self.reading = read_film(self.path)
 
     def decode(self, detector: str | Detector) -> tuple[Material, Reel]:
-        material, reel = pipeline.scan(self._film, detector)
+        material, reel = scan(self._film, detector)
         if self._size_and_date() != self._size_and_date_before:
             raise self.changed_error()
         return material, reel

@@ -6,8 +6,9 @@ import tarfile
 import numpy as np
 import pytest
 
-from scenecol import Library, import_movienet, pipeline
+from scenecol import Library, import_movienet
 from scenecol.errors import FormatError, LibraryError
+from scenecol.pipeline.scan import extract
 from tests.libraries import contents
 from tests.movienet import SPLITS, film_name, synthetic_film, write_movienet
 
@@ -32,7 +33,7 @@ def check_labels(library, films=FILMS):
 
 @pytest.mark.parametrize("tars", [False, True])
 def test_a_miniature_of_real_footage_imports_whole(data, tmp_path, tars):
-    material = pipeline.extract(data / "footage/sintel-trailer.mp4")
+    material = extract(data / "footage/sintel-trailer.mp4")
     shots = [[material.keyframes.jpeg(shot, at) for at in range(3)] for shot in range(12)]
     films = [(shots[n:] + shots[:n], labels) for n, (_, labels) in enumerate(FILMS)]
     library, _ = imported(write_movienet(tmp_path / "movienet", films, tars))

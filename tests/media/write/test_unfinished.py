@@ -180,7 +180,7 @@ def test_a_growing_broadcast_is_not_copied_either(film, ffmpeg):
 def test_a_film_that_changes_during_its_analysis(specs, film, ffmpeg):
     path = ffmpeg("-i", film, "-c", "copy", Path("a.mp4"))
     [job] = plan(specs, [(path, path)], OutputOptions(in_place=not specs))
-    assert job.ready()
+    assert job.prepare()
     result = detect_shots(path)
     with path.open("ab") as file:
         file.write(b"\0\0\0\x08free")

@@ -9,11 +9,11 @@ import pytest
 from scenecol import (
     import_splits,
     ingest_films,
-    pipeline,
 )
 from scenecol.errors import FilmError, FormatError
+from scenecol.library.matching import check_source
 from scenecol.library.parts.labels import Labels
-from scenecol.library.sources import check_source
+from scenecol.pipeline.scan import extract
 from tests.films import scenery, write_film
 from tests.libraries import (
     Archive,
@@ -134,7 +134,7 @@ def test_a_filled_hole_gives_the_labels_their_own_cuts(tmp_path, suffix):
     assert archive.ingest().updated == ["movie"]
     assert archive.state() == {"movie": ([2.0, 5.2, 8.4], ["test"])}
     film = archive.library.film("movie")
-    assert film.timeline == pipeline.extract(path).timeline and not film.labels.partial
+    assert film.timeline == extract(path).timeline and not film.labels.partial
 
 
 def test_a_finished_download_has_the_labels_of_its_start(tmp_path):

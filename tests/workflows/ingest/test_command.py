@@ -12,8 +12,9 @@ import numpy as np
 import psutil
 import pytest
 
-from scenecol import Library, ingest_films, pipeline
+from scenecol import Library, ingest_films
 from scenecol.errors import OutputError
+from scenecol.pipeline.scan import extract
 from tests.cluster import loopback_cluster
 from tests.films import film_of_shots
 from tests.libraries import contents, full_disk, is_running, wait_for
@@ -45,7 +46,7 @@ def start(films, library, *options, **popen):
 
 
 def test_it_stores_what_segment_reads(films, finished):
-    library, fresh = Library(finished), pipeline.extract(films / "sequel/a.mkv")
+    library, fresh = Library(finished), extract(films / "sequel/a.mkv")
     stored = library.film("sequel/a.mkv").material
     assert stored.timeline == fresh.timeline
     assert [shot.start_frame for shot in stored.timeline.shots] == [0, 20, 45]

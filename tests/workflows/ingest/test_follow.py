@@ -11,10 +11,10 @@ from scenecol import (
     export_labels,
     import_labels,
     import_splits,
-    pipeline,
 )
 from scenecol.errors import FilmError, FormatError
-from scenecol.library.sources import check_source
+from scenecol.library.matching import check_source
+from scenecol.pipeline.scan import extract
 from tests.libraries import check_whole, settled, small_film
 
 pytestmark = pytest.mark.usefixtures("jobs")
@@ -50,7 +50,7 @@ def test_a_remux_is_the_same_film(archive, ffmpeg, suffix):
     film = archive.library.film("movie")
     assert (film.id, film.source) == (film_id, archive.path)
     assert film.labels.boundaries.tolist() == [False, True, False]
-    assert film.timeline == pipeline.extract(archive.path).timeline
+    assert film.timeline == extract(archive.path).timeline
 
 
 def test_the_next_card_is_another_film(archive, jobs):

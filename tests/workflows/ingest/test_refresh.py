@@ -3,12 +3,10 @@
 import numpy as np
 import pytest
 
-from scenecol import (
-    pipeline,
-)
 from scenecol.errors import FilmError
 from scenecol.library.film import intact
-from scenecol.library.sources import check_source
+from scenecol.library.matching import check_source
+from scenecol.pipeline.scan import extract
 from tests.libraries import check_whole, small_film
 
 pytestmark = pytest.mark.usefixtures("jobs")
@@ -18,7 +16,7 @@ def test_another_sound_track_is_stored_in_place_of_the_old(archive):
     before = np.array(archive.library.film("movie").log_mel)
     small_film(archive.path, hertz=880)
     assert archive.ingest().updated == ["movie"]
-    film, fresh = check_whole(archive), pipeline.extract(archive.path)
+    film, fresh = check_whole(archive), extract(archive.path)
     assert np.array_equal(film.log_mel, fresh.log_mel) and not np.array_equal(before, fresh.log_mel)
     assert film.timeline == fresh.timeline
 

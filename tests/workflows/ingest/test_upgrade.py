@@ -10,12 +10,12 @@ import pytest
 from scenecol import (
     Library,
     convert_chapters,
-    pipeline,
 )
 from scenecol.errors import FilmError
+from scenecol.library.matching import check_source
 from scenecol.library.parts.identity import read_film
 from scenecol.library.parts.labels import Labels
-from scenecol.library.sources import check_source
+from scenecol.pipeline.scan import extract
 from scenecol.support import fingerprints
 from tests.libraries import (
     Archive,
@@ -99,7 +99,7 @@ def test_an_edit_that_release_0_1_took_for_a_copy_gets_no_labels(tmp_path):
     archive = Archive(tmp_path)
     original = large_film(archive.films / "original.y4m")
     settled(edit_between_samples(Path(shutil.copy(original, archive.films / "edit.y4m"))))
-    material, labels = pipeline.extract(original), Labels(np.array([True]))
+    material, labels = extract(original), Labels(np.array([True]))
     film_id = fingerprints.sampled_fingerprint(original)
     Library.create(archive.folder).add(film_id, material, Path(original.name), labels)
     assert archive.ingest().added == ["edit"]
@@ -115,7 +115,7 @@ def test_of_a_film_that_release_0_1_stored_twice_only_the_mended_one_counts(tmp_
     )
     for path in (first, second):
         film_id = fingerprints.sampled_fingerprint(path)
-        Library.create(archive.folder).add(film_id, pipeline.extract(path), Path(path.name))
+        Library.create(archive.folder).add(film_id, extract(path), Path(path.name))
     (archive.library.film("second").folder / "keyframes.bin").unlink()
     outcome = archive.ingest()
     assert (outcome.updated, outcome.unchanged) == (["second"], ["first"])

@@ -3,7 +3,8 @@ import shutil
 
 import pytest
 
-from scenecol import detect_shots, pipeline, segment
+from scenecol import detect_shots, segment
+from scenecol.pipeline import scan
 from scenecol.support import fingerprints
 from tests.films import film_of_shots
 from tests.libraries import edit_between_samples, large_film, settled
@@ -18,8 +19,8 @@ def cache(tmp_path, monkeypatch):
 @pytest.fixture
 def passes(monkeypatch):
     """The films that were decoded."""
-    seen, find_shots = [], pipeline.find_shots
-    monkeypatch.setattr(pipeline, "find_shots", lambda *a: seen.append(a[0]) or find_shots(*a))
+    seen, find_shots = [], scan.find_shots
+    monkeypatch.setattr(scan, "find_shots", lambda *a: seen.append(a[0]) or find_shots(*a))
     return seen
 
 
