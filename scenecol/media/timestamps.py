@@ -12,11 +12,12 @@ from av.container import InputContainer
 
 from scenecol.media.container import fraction, start_seconds
 from scenecol.media.packets import NO_STAMP, Packets
+from scenecol.timeline.timecode import NTSC_DENOMINATOR
+from scenecol.timeline.values import TIME_DECIMALS
 
 DEFAULT_FRAME_RATE = 25
 # Outside these multiples of the measured rate, a header gives its time base and no frame rate.
 MIN_RATE_RATIO, MAX_RATE_RATIO = 0.4, 2.5
-NTSC_DENOMINATOR = 1001
 # Up to half of the packets may be second fields, which need no stamp.
 MAX_UNSTAMPED_SHARE = 0.6
 FORMATS_WITHOUT_DISPLAY_TIMES = ("avi", "asf")
@@ -140,6 +141,6 @@ def _find_joins(
 
 
 def _strictly_ascending(seconds: np.ndarray) -> np.ndarray:
-    """Move equal times apart, so that no shot can have zero length. Round to microseconds."""
+    """Move equal times apart, so that no shot can have zero length."""
     ramp = np.arange(len(seconds)) * MIN_FRAME_SECONDS
-    return np.round(np.maximum.accumulate(seconds - ramp) + ramp, 6)
+    return np.round(np.maximum.accumulate(seconds - ramp) + ramp, TIME_DECIMALS)

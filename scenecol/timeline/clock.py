@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scenecol.timeline.segmentation import Segmentation
-from scenecol.timeline.values import VideoFormat
+from scenecol.timeline.values import TIME_DECIMALS, VideoFormat
 
 # A time that was rounded to a millisecond may lie this far before its frame.
 ROUNDING_SECONDS = 0.0006
@@ -53,7 +53,7 @@ class FrameClock:
             return 0.0
         known = min(frame, self.frame_count)
         beyond_seconds = (frame - known) / self.video.frame_rate
-        return round(float(self.times[known]) + beyond_seconds, 6)
+        return round(float(self.times[known]) + beyond_seconds, TIME_DECIMALS)
 
     def frame_at(self, seconds: float) -> int:
         """The frame on screen at that time."""

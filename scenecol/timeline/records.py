@@ -9,6 +9,7 @@ from typing import Any, get_args
 from scenecol.errors import FormatError
 from scenecol.support.files import check_format
 from scenecol.timeline.segmentation import Segmentation
+from scenecol.timeline.timecode import NTSC_DENOMINATOR
 from scenecol.timeline.values import (
     Cues,
     Scene,
@@ -27,7 +28,6 @@ MAX_CHANNELS = 512
 MAX_SECONDS = 1e9
 MAX_CUE = 1000
 START_SLACK_SECONDS = 0.001
-NTSC_DENOMINATOR = 1001
 
 
 def to_record(segmentation: Segmentation) -> dict[str, Any]:

@@ -10,8 +10,11 @@ from fractions import Fraction
 
 from scenecol.errors import FormatError
 
+# NTSC's rates, such as 29.97 fps, are whole rates that are slowed by this factor.
+NTSC_DENOMINATOR = 1001
+NTSC_SLOWDOWN = Fraction(1000, NTSC_DENOMINATOR)
 # The rates that have drop-frame timecode, and how many numbers it skips in a short minute.
-DROP_FRAME_SKIPS = {Fraction(30000, 1001): 2, Fraction(60000, 1001): 4}
+DROP_FRAME_SKIPS = {30 * NTSC_SLOWDOWN: 2, 60 * NTSC_SLOWDOWN: 4}
 # A cycle of drop-frame timecode is one full minute followed by short ones.
 MINUTES_PER_CYCLE = 10
 SHORT_MINUTES_PER_CYCLE = MINUTES_PER_CYCLE - 1

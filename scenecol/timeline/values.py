@@ -15,6 +15,7 @@ TransitionKind = Literal["cut", "dissolve", "fade", "wipe"]
 # Value i belongs to the cut after shot i.
 PerCut = tuple[float, ...]
 
+# Seconds are kept to the microsecond.
 TIME_DECIMALS = 6
 
 
