@@ -66,7 +66,7 @@ def labelled_videos(footage: Path, held_out: bool) -> list[Path]:
 
 def model_transitions(video: Path) -> list[Transition]:
     """The transitions that TransNetV2 found in a video."""
-    return read_transitions(video.with_suffix(".transnet.txt"))
+    return read_transitions(video.with_suffix(".transnet.txt"), Film.open(video).clock)
 
 
 def doubtful_spans(video: Path) -> list[tuple[int, int]]:

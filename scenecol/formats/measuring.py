@@ -38,9 +38,9 @@ def in_seconds(entries: list[Entry], clock: FrameClock, path: Path) -> list[Span
     return _measure(entries, partial(_seconds, editor), max_overlap=ROUNDING_SECONDS)
 
 
-def in_frames(entries: list[Entry], clock: FrameClock | None, path: Path) -> list[Span]:
-    """Measure a list of shots. Without a clock, it must count in frames."""
-    editor = _clock_of_list(entries[0], clock, path) if clock else None
+def in_frames(entries: list[Entry], clock: FrameClock, path: Path) -> list[Span]:
+    """Measure a list of shots."""
+    editor = _clock_of_list(entries[0], clock, path)
     entries = _settle_unit(entries, clock, path, ranges_are_frames=True)
     return _measure(entries, partial(_frame, editor), max_overlap=0)
 
@@ -60,7 +60,7 @@ def _clock_of_list(first: Entry, clock: FrameClock, path: Path) -> EditorClock:
 
 
 def _settle_unit(
-    entries: list[Entry], clock: FrameClock | None, path: Path, ranges_are_frames: bool
+    entries: list[Entry], clock: FrameClock, path: Path, ranges_are_frames: bool
 ) -> list[Entry]:
     """Decide whether bare numbers count seconds or frames, where the list does not say."""
     if entries[0].unit != "unknown":
@@ -68,7 +68,7 @@ def _settle_unit(
     unit: Unit
     if not all(_INTEGER.fullmatch(entry.start) for entry in entries):
         unit = "seconds"
-    elif not clock or _ends_before_next_start(entries) or (ranges_are_frames and entries[0].end):
+    elif _ends_before_next_start(entries) or (ranges_are_frames and entries[0].end):
         unit = "frames"
     else:
         unit = _unit_that_fits(entries, clock, path)
@@ -140,12 +140,10 @@ def _seconds(clock: EditorClock, time: str, unit: Unit) -> float:
     return parse_time(time)
 
 
-def _frame(clock: EditorClock | None, time: str, unit: Unit) -> int:
+def _frame(clock: EditorClock, time: str, unit: Unit) -> int:
     """The nearest frame. Past the film's end, frames are counted on at its nominal rate."""
     if unit == "frames" and not is_timecode(time):
         return _frame_number(time)
-    if clock is None:
-        raise FormatError(f"{time[:40]!r} needs the film's clock. Give frame numbers.")
     seconds = _seconds(clock, time, unit)
     frames_beyond = max(0, round((seconds - clock.film.duration) * clock.rate))
     return clock.film.nearest_frame(seconds) + frames_beyond

@@ -33,18 +33,14 @@ def read_list(path: Path, clock: FrameClock) -> Segmentation | list[Chapter]:
         return _chapters(spans, clock)
 
 
-def read_transitions(path: Path, clock: FrameClock | None = None) -> list[Transition]:
-    """Read a list of shots or cuts. A gap between two shots is a gradual transition.
-
-    Without the film's `clock`, the list must count in frames, and its range is not checked.
-    """
+def read_transitions(path: Path, clock: FrameClock) -> list[Transition]:
+    """Read a list of shots or cuts. A gap between two shots is a gradual transition."""
     with errors_at(path):
         content = load(path, clock, for_shots=True)
         if isinstance(content, Segmentation):
-            return retime(content, clock).transitions if clock else content.transitions
+            return retime(content, clock).transitions
         spans = measuring.in_frames(content, clock, path)
-        if clock:
-            _check_shots(spans, clock)
+        _check_shots(spans, clock)
         return _transitions(spans, clock)
 
 
@@ -81,7 +77,7 @@ def _check_shots(spans: list[Span], clock: FrameClock) -> None:
             raise _past_the_end(entry, entry.start, clock)
 
 
-def _transitions(spans: list[Span], clock: FrameClock | None) -> list[Transition]:
+def _transitions(spans: list[Span], clock: FrameClock) -> list[Transition]:
     counts_frames = spans[0].entry.unit == "frames"
     are_markers = not counts_frames and all(span.start == span.end for span in spans)
     if are_markers:
@@ -98,7 +94,7 @@ def _transitions(spans: list[Span], clock: FrameClock | None) -> list[Transition
         gap_start = start if before.end is None else int(before.end) + ends_are_included
         if gap_start > start:
             raise measuring.overlaps(shot.entry)
-        if start == 0 or (clock and start == clock.frame_count):
+        if start in (0, clock.frame_count):
             continue
         transitions.append(Transition("dissolve" if gap_start < start else "cut", gap_start, start))
     return transitions

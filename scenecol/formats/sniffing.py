@@ -49,9 +49,7 @@ _OPENS_AS_JSON = re.compile(r"\s*(\{(?!\d)|\[\s*[{\[])")  # but not `[0:00] Open
 _CHAPTER_RECORD_KEYS = ("chapters", "extractor", "streams")  # of podcasts, yt-dlp and ffprobe
 
 
-def load(
-    path: Path, clock: FrameClock | None, for_shots: bool = False
-) -> Segmentation | list[Entry]:
+def load(path: Path, clock: FrameClock, for_shots: bool = False) -> Segmentation | list[Entry]:
     """Tell a file's format by what it holds, since people name their lists freely.
 
     With `for_shots`, a file that has both gives its cuts and frames, not its markers and times.
@@ -102,7 +100,7 @@ def _chapters_of_film(path: Path) -> list[Entry] | None:
     ]
 
 
-def _parse(data: bytes, path: Path, clock: FrameClock | None, for_shots: bool) -> Content:
+def _parse(data: bytes, path: Path, clock: FrameClock, for_shots: bool) -> Content:
     line_count = max(data.count(b"\r"), data.count(b"\n"))
     bracket_count = sum(map(data.count, b"<[{"))
     if line_count + bracket_count > MAX_LINES_AND_BRACKETS:
@@ -118,7 +116,7 @@ def _parse(data: bytes, path: Path, clock: FrameClock | None, for_shots: bool) -
     return _from_text(text, clock, for_shots)
 
 
-def _from_text(text: str, clock: FrameClock | None, for_shots: bool) -> Iterable[Entry]:
+def _from_text(text: str, clock: FrameClock, for_shots: bool) -> Iterable[Entry]:
     """A title may quote another format, so the signature or header that comes first decides."""
     readers: dict[re.Pattern[str], Callable[[str], Iterable[Entry]]] = {
         edl.SIGNATURE: partial(edl.read, clock=clock, prefer_cuts=for_shots),
@@ -135,14 +133,13 @@ def _from_text(text: str, clock: FrameClock | None, for_shots: bool) -> Iterable
         header = cells.find_header(text)
         if not header or header.line_number > lines_above:
             return readers[first.re](text)
-    if clock:
-        text = prose.without_film_title(text, clock.duration)
+    text = prose.without_film_title(text, clock.duration)
     if header := cells.find_header(text):
         return tables.read(text, header, clock, prefer_frames=for_shots)
     return plain.read(text, clock)
 
 
-def _from_xml(root: Element, clock: FrameClock | None, for_shots: bool) -> Iterable[Entry]:
+def _from_xml(root: Element, clock: FrameClock, for_shots: bool) -> Iterable[Entry]:
     match root.tag:
         case "chapters":
             return matroska.read(root)
@@ -155,7 +152,7 @@ def _from_xml(root: Element, clock: FrameClock | None, for_shots: bool) -> Itera
     raise FormatError(f"<{root.tag[:40]}> holds no chapters. Give Matroska's or an editor's XML.")
 
 
-def _from_json(text: str, path: Path, clock: FrameClock | None, for_shots: bool) -> Content:
+def _from_json(text: str, path: Path, clock: FrameClock, for_shots: bool) -> Content:
     try:
         record: Any = json.loads(text)
     except (ValueError, RecursionError) as error:

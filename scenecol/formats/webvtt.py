@@ -41,7 +41,7 @@ def render(export: Export) -> str:
     return text
 
 
-def read(text: str, clock: FrameClock | None) -> list[Entry]:
+def read(text: str, clock: FrameClock) -> list[Entry]:
     """Read chapters, and refuse subtitles, which have the same form."""
     cues = list(islice(_cues(text), MAX_ENTRIES + 1))
     if not cues or _CHAPTERS_HEADER.match(text) or _cover_the_film(cues, clock):
@@ -66,14 +66,14 @@ def _cues(text: str) -> Iterator[Entry]:
             raise bad_line(number, "is no cue timing. Write 00:00:00.000 --> 00:01:02.500.")
 
 
-def _cover_the_film(cues: list[Entry], clock: FrameClock | None) -> bool:
+def _cover_the_film(cues: list[Entry], clock: FrameClock) -> bool:
     """Chapters that a program wrote run from the film's start to its end, without a gap."""
     end = 0.0
     for cue in cues:
         if rough_value(cue.start) != end:
             return False
         end = rough_value(cue.end)
-    return clock is None or abs(end - clock.duration) < FILM_END_WITHIN_SECONDS
+    return abs(end - clock.duration) < FILM_END_WITHIN_SECONDS
 
 
 def _are_like_captions(cues: list[Entry]) -> bool:

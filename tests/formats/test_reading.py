@@ -268,10 +268,9 @@ def test_a_file_that_is_too_large_is_refused(path):
 
 
 @pytest.mark.parametrize("format", ["json", "csv", "scenedetect", "qp"])
-@pytest.mark.parametrize("clock", [CLOCK, None])
-def test_our_shot_lists_read_back(format, clock, path):
+def test_our_shot_lists_read_back(format, path):
     save(shots_at(), f"{format}:{path}", force=True)
-    assert read_transitions(path, clock) == shots_at().transitions
+    assert read_transitions(path, CLOCK) == shots_at().transitions
 
 
 @pytest.mark.parametrize("delimiter", [" ", "\t", ";", ",", ", "])
@@ -294,6 +293,6 @@ def test_faulty_shot_lists_are_refused(text, message, path):
         read_transitions(typed(path, text), CLOCK)
 
 
-def test_a_shot_list_in_seconds_needs_the_film(path):
-    with pytest.raises(FormatError, match=r"line 1: '2\.4' needs the film's clock"):
-        read_transitions(typed(path, "2.4\n5.6"))
+def test_a_shot_list_in_seconds_is_put_on_the_frames_of_the_film(path):
+    found = read_transitions(typed(path, "2.4\n5.6"), CLOCK)
+    assert found == [Transition.cut(60), Transition.cut(140)]

@@ -131,13 +131,12 @@ def test_a_loose_span_is_trimmed_to_its_dissolve(mixed):
 
 @pytest.fixture(scope="module")
 def human_labelled(data):
-    return [
-        (
-            Reel.scan(Film.open(video), Classic.density, Classic.size),
-            read_transitions(video.with_suffix(".shots.txt")),
-        )
-        for video in sorted(data.glob("footage/nccu-*.mp4"))
-    ]
+    examples = []
+    for video in sorted(data.glob("footage/nccu-*.mp4")):
+        film = Film.open(video)
+        truth = read_transitions(video.with_suffix(".shots.txt"), film.clock)
+        examples.append((Reel.scan(film, Classic.density, Classic.size), truth))
+    return examples
 
 
 @every_method

@@ -139,6 +139,7 @@ def test_the_numpy_network_is_the_trained_one(monkeypatch):
 def test_f1_on_the_human_labelled_videos(data):
     total = Tally()
     for name in ("nccu-news", "nccu-ngc"):
-        truth = read_transitions(data / "footage" / f"{name}.shots.txt")
-        total += score(truth, detect_shots(data / "footage" / f"{name}.mp4").transitions)["all"]
+        video = data / "footage" / f"{name}.mp4"
+        truth = read_transitions(video.with_suffix(".shots.txt"), Film.open(video).clock)
+        total += score(truth, detect_shots(video).transitions)["all"]
     assert total.f1 >= 0.88

@@ -15,17 +15,16 @@ from scenecol.formats.entries import END_SLACK_SECONDS, Entry
 from scenecol.timeline.clock import FrameClock
 from scenecol.timeline.editor_clock import EditorClock
 from scenecol.timeline.timecode import format_time
+from scenecol.timeline.values import TIME_DECIMALS
 
 log = logging.getLogger("scenecol")
 
 
-def to_entries(
-    timelines: Sequence[Contents], clock: FrameClock | None, prefer_cuts: bool
-) -> list[Entry]:
+def to_entries(timelines: Sequence[Contents], clock: FrameClock, prefer_cuts: bool) -> list[Entry]:
     """List the markers, or the clips if there is no marker. A shot list prefers the clips."""
     timeline = _only_timeline(timelines)
     clips = sorted(timeline.clips, key=attrgetter("start"))
-    film_clips = _clips_cut_from_film(clips, timeline.length, clock) if clock and clips else []
+    film_clips = _clips_cut_from_film(clips, timeline.length, clock) if clips else []
     if not (prefer_cuts and len(clips) > 1):
         _warn_of_trimmed_markers(timeline)
         if markers := timeline.markers:
@@ -108,7 +107,7 @@ def _one_for_each_time(markers: list[Marker]) -> list[Marker]:
     """Editors repeat a clip's markers on its sound. The first title of a time is kept."""
     kept: list[Marker] = []
     # Rounding keeps the markers of one time in the file's order.
-    for marker in sorted(markers, key=lambda marker: round(marker.start, 6)):
+    for marker in sorted(markers, key=lambda marker: round(marker.start, TIME_DECIMALS)):
         if not kept or marker.start - kept[-1].start > SAME_TIME_SECONDS:
             kept.append(marker)
         elif not kept[-1].title:

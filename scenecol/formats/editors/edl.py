@@ -75,7 +75,7 @@ def render(export: Export) -> str:
     return text
 
 
-def read(text: str, clock: FrameClock | None, prefer_cuts: bool) -> list[Entry]:
+def read(text: str, clock: FrameClock, prefer_cuts: bool) -> list[Entry]:
     edl = _Parser(is_from_resolve="|M:" in text)
     for number, line in enumerate(text.split("\n"), 1):
         edl.add_line(number, line.strip())
@@ -83,9 +83,6 @@ def read(text: str, clock: FrameClock | None, prefer_cuts: bool) -> list[Entry]:
         _refuse_events_without_marker(edl.events, edl.resolve_markers)
         # With the hours padded to two digits, timecodes sort as text.
         return sorted(edl.resolve_markers, key=lambda entry: entry.start.zfill(len(RECORD_START)))
-    if clock is None:
-        pictures = [event for event in edl.events if event.is_picture]
-        return [Entry(event.place, event.source_in, title=event.title) for event in pictures]
     if not edl.events:
         return []
     timeline = _contents(edl.events, edl.locators, EditorClock.of(clock))

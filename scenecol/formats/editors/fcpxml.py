@@ -101,7 +101,7 @@ def document(path: Path) -> Path:
     return path / "Info.fcpxml" if path.suffix.lower() == ".fcpxmld" and path.is_dir() else path
 
 
-def read(root: Element, clock: FrameClock | None, prefer_cuts: bool) -> list[Entry]:
+def read(root: Element, clock: FrameClock, prefer_cuts: bool) -> list[Entry]:
     """Read the project or, in a file that has none, the clip that was exported from the browser."""
     resources = {resource.get("id"): resource for resource in root.iterfind("resources/*")}
     compound_clips = set(root.iterfind("resources//sequence"))

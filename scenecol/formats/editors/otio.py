@@ -58,7 +58,7 @@ def render(export: Export) -> str:
     return core.serialize_json_to_string(timeline, indent=1) + "\n"
 
 
-def read(record: Record, clock: FrameClock | None, prefer_cuts: bool) -> list[Entry]:
+def read(record: Record, clock: FrameClock, prefer_cuts: bool) -> list[Entry]:
     """Read a timeline, or a collection that holds one."""
     members = record["children"] if _schema(record) == "SerializableCollection" else [record]
     timelines = []

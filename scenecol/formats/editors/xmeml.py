@@ -20,9 +20,8 @@ from scenecol.formats.export import Export
 from scenecol.formats.xmltext import add_element, add_texts, place_of, to_text
 from scenecol.support.text import one_line
 from scenecol.timeline.clock import FrameClock
-from scenecol.timeline.timecode import format_timecode, nominal_rate
+from scenecol.timeline.timecode import NTSC_SLOWDOWN, format_timecode, nominal_rate
 
-NTSC_SLOWDOWN = Fraction(1000, 1001)
 # A rate such as 2997/100 stands for 30000/1001.
 RATE_TOLERANCE = 1e-5
 # Stands for the end of a marker that has no length, and for a clip's edge inside a transition.
@@ -183,7 +182,7 @@ def _clip_id(track: _Track, clip: SceneClip) -> str:
     return f"clipitem-{track.kind}-{track.number}-{clip.number}"
 
 
-def read(root: Element, clock: FrameClock | None, prefer_cuts: bool) -> list[Entry]:
+def read(root: Element, clock: FrameClock, prefer_cuts: bool) -> list[Entry]:
     """Read the sequence or, in a file that has none, the master clip."""
     definitions = {
         (element.tag, element.get("id")): element

@@ -19,7 +19,7 @@ _ENDS_WITH_SECONDS = re.compile(r"\d ?s", re.IGNORECASE)
 _SMALLER_PART = re.compile(r"(?::|[.,]? (?:and )?)[0-5]?\d(?:s|\b)")  # the end of `1 min 30`
 
 
-def read(text: str, clock: FrameClock | None) -> list[Entry]:
+def read(text: str, clock: FrameClock) -> list[Entry]:
     lines = split_lines(text)
     rows = find_rows(lines)
     if not rows:
@@ -33,7 +33,7 @@ def read(text: str, clock: FrameClock | None) -> list[Entry]:
     titles = take_titles(rows, lines)
     with_ends = not ranges.give_lengths(rows)
     entries = [_entry(row, title, with_ends) for row, title in zip(rows, titles, strict=True)]
-    if clock and _may_be_track_list(rows, titles, clock):
+    if _may_be_track_list(rows, titles, clock):
         starts.refuse_lengths(entries, heading, clock)
     return starts.as_starts(entries, heading, clock)
 

@@ -34,7 +34,7 @@ _SUFFIXES = {"minutes": "m", "hours": "h"}
 
 
 def as_starts(
-    entries: list[Entry], heading: Heading, clock: FrameClock | None, end_unit: str = ""
+    entries: list[Entry], heading: Heading, clock: FrameClock, end_unit: str = ""
 ) -> list[Entry]:
     """Rewrite entries whose `start` is a time under `heading`, so that they need no heading.
 
@@ -109,9 +109,7 @@ def _spell(entry: Entry, time: str, unit: str) -> str:
     return time + _SUFFIXES.get(unit, "")
 
 
-def _refuse_other_readings(
-    entries: list[Entry], heading: Heading, clock: FrameClock | None
-) -> None:
+def _refuse_other_readings(entries: list[Entry], heading: Heading, clock: FrameClock) -> None:
     """Raise if all the times have a second reading, and the last would still lie in the film."""
     times = [entry.start for entry in entries]
     last = entries[-1]
@@ -121,8 +119,6 @@ def _refuse_other_readings(
             f"{times[0]}, {times[1]} and so on seem to number the rows. "
             "Give each a time, or put the line `seconds` or `minutes` at the top."
         )
-    if not clock:
-        return
     value = rough_value(last.start)
     if all(map(_THOUSANDS.fullmatch, times)) and 0 < 1000 * value < clock.duration:
         raise _may_hold_thousands(last, last.start)
@@ -164,14 +160,14 @@ def _may_hold_thousands(entry: Entry, time: str) -> FormatError:
     )
 
 
-def _from_lengths(entries: list[Entry], clock: FrameClock | None) -> list[Entry]:
+def _from_lengths(entries: list[Entry], clock: FrameClock) -> list[Entry]:
     """Add up the lengths. The last may be absent, since its chapter ends with the film."""
     stated = entries if entries[-1].start else entries[:-1]
     lengths = [_length(entry, clock) for entry in stated]
     unit = entries[0].unit
     if unit == "unknown":
         are_bare = all(_BARE_NUMBER.fullmatch(entry.start) for entry in entries[:-1])
-        if are_bare and not (clock and _fill_the_film(lengths, clock)):
+        if are_bare and not _fill_the_film(lengths, clock):
             raise entries[0].error(
                 "as seconds, the durations do not fill the film. "
                 "Name their unit, as in `Duration (s)`."
@@ -183,10 +179,10 @@ def _from_lengths(entries: list[Entry], clock: FrameClock | None) -> list[Entry]
     return _between([*edges, ""], entries, unit)
 
 
-def _length(entry: Entry, clock: FrameClock | None) -> float:
+def _length(entry: Entry, clock: FrameClock) -> float:
     """A length in the entry's own unit, or in seconds if it is a timecode."""
     with errors_at(entry.place):
-        if clock and is_timecode(entry.start):
+        if is_timecode(entry.start):
             rate = clock.video.frame_rate
             return float(parse_timecode(entry.start, rate) / rate)
         if entry.unit == "frames" and not WHOLE_NUMBER.fullmatch(entry.start):

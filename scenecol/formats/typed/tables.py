@@ -32,7 +32,7 @@ _SURELY_TITLES = re.compile("title|name|label")  # A column so named may hold on
 _NEVER_TITLES = ("transition", "tags")  # columns of our own CSV
 
 
-def read(text: str, header: Header, clock: FrameClock | None, prefer_frames: bool) -> list[Entry]:
+def read(text: str, header: Header, clock: FrameClock, prefer_frames: bool) -> list[Entry]:
     """With `prefer_frames`, a table that gives times and frames is read by its frames."""
     lines = text.split("\n")
     above = lines[: header.line_number - 1]
@@ -66,7 +66,7 @@ def read(text: str, header: Header, clock: FrameClock | None, prefer_frames: boo
         Entry(f"line {number}", time, end_time, title, stated_frame=frame)
         for number, time, end_time, title, frame in rows
     ]
-    if clock and any(titles):
+    if any(titles):
         starts.refuse_lengths(entries, start.heading, clock)
     entries = starts.as_starts(entries, start.heading, clock, end.heading.unit)
     return [entry._replace(unit="edit") for entry in entries] if are_markers else entries
@@ -136,9 +136,9 @@ def _unit_stated_elsewhere(table: Table, start: Column, above: list[str], header
     return units.pop() if units else start.heading.unit
 
 
-def _agree(times: Column, frames: Column, table: Table, clock: FrameClock | None) -> bool:
+def _agree(times: Column, frames: Column, table: Table, clock: FrameClock) -> bool:
     """Whether the frames are this film's, and not those of a proxy at another rate."""
-    if clock is None or is_timecode(times.cells[-1]):
+    if is_timecode(times.cells[-1]):
         return True
     last = Entry(f"line {table.line_numbers[-1]}", times.cells[-1])
     frame = starts.rough_seconds(last, times.heading.unit, clock) * clock.video.frame_rate
