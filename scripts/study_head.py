@@ -95,7 +95,7 @@ class Studies:
         material, model = extract(film), Model.load()
         timeline, labels = material.timeline, film.with_suffix(".scenes.txt")
         starts = np.loadtxt(labels)[1:, 0] / float(timeline.video.frame_rate)
-        truth, shipped = snap_to_cuts(starts, timeline, labels), model.embed(material)
+        truth, shipped = snap_to_cuts(starts.tolist(), timeline, labels), model.embed(material)
 
         def ap(embeddings):
             scores = model.score(embeddings, timeline.shots)

@@ -25,7 +25,7 @@ def precision_at_5(embeddings, boundaries):
     """How many of a shot's five nearest in its film share its scene, by the mean cosine."""
     centred = [rows - rows.mean(axis=0) for rows in embeddings.values()]
     unit = np.hstack([rows / np.linalg.norm(rows, axis=1, keepdims=True) for rows in centred])
-    nearest = neighbours.nearest(unit, unit, 6, "inner_product")[1]
+    nearest = neighbours.nearest(unit, unit, 6)  # At one length, the cosine ranks the same.
     others = np.array([row[row != shot][:5] for shot, row in enumerate(nearest)])
     scenes = np.cumsum([0, *boundaries])
     return (scenes[others] == scenes[:, None]).mean()

@@ -7,6 +7,7 @@ parts/      each kind of file in a film's folder
 revisions   digests of those parts, on which caches depend
 names       finding a film by what a user calls it
 splits      which films are in each split
+shot_rows   one numbering for the shots of many films
 matching    whether a file holds a stored film
 versions/   whether a new film is a repaired copy, a new encode or an edit of a stored one
 upgrade/    bringing a library of release 0.1 up to date

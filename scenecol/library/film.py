@@ -109,7 +109,7 @@ class StoredFilm:
 
     @property
     def material(self) -> Material:
-        """It is read anew on each use, so that a list of films stays small."""
+        """What encoders read. It is opened on each use, so that a list of films stays small."""
         return Material(self.timeline, self.keyframes, self.log_mel, self.features)
 
     @property
@@ -147,7 +147,7 @@ class StoredFilm:
         Unless `strict`, keyframes that are out of reach count as unchanged.
         """
         if "keyframes" in parts:
-            self._forget("keyframes")  # They must be no older than the digest.
+            self._forget("keyframes")  # The cached index may be older than what is digested.
         return self._revisions.digest(parts, strict)
 
     @cached_property

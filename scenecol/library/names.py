@@ -2,10 +2,9 @@
 
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from scenecol.errors import LibraryError
 from scenecol.library.film import StoredFilm
@@ -34,15 +33,15 @@ class Names:
     """An index of films by name. A name fits the films that it names most exactly."""
 
     def __init__(self, films: Sequence[StoredFilm]) -> None:
-        self._ranks: list[dict[str, list[StoredFilm]]] = [{} for _ in _Aliases._fields]
+        self._by_rank: dict[int, dict[str, list[StoredFilm]]] = defaultdict(dict)
         for film in films:
-            for rank, aliases in zip(self._ranks, _aliases(film), strict=True):
+            for rank, aliases in enumerate(_aliases(film)):
                 for alias in set(map(folded, aliases)):
-                    rank.setdefault(alias, []).append(film)
+                    self._by_rank[rank].setdefault(alias, []).append(film)
 
     def fitting(self, name: str) -> list[StoredFilm]:
         alias = folded(name)
-        return next((rank[alias] for rank in self._ranks if alias in rank), [])
+        return next((films[alias] for films in self._by_rank.values() if alias in films), [])
 
     def find(self, name: str) -> StoredFilm | None:
         """Return the film that the name fits, if any. Raises LibraryError if it fits several."""
@@ -53,16 +52,8 @@ class Names:
         return films[0] if films else None
 
 
-class _Aliases(NamedTuple):
-    """A film's names, from the most exact to the least."""
-
-    as_listed: list[str]
-    of_source: list[str]
-    indirect: list[str]
-    of_copies: list[str]
-
-
-def _aliases(film: StoredFilm) -> _Aliases:
+def _aliases(film: StoredFilm) -> list[list[str]]:
+    """Return a film's names in groups, from the most exact to the least."""
     relpath = film.relpath
     paths = [film.source, relpath, relpath.with_suffix("")]
     of_source = [relpath.name, relpath.stem, *map(str, paths)]
@@ -79,7 +70,7 @@ def _aliases(film: StoredFilm) -> _Aliases:
     of_copies = []
     for copy in map(Path, film.identity.readings.keys() - {str(film.source)}):
         of_copies += [str(copy), copy.name, copy.stem, *_path_endings(copy)]
-    return _Aliases([film.id, film.name], of_source, indirect, of_copies)
+    return [[film.id, film.name], of_source, indirect, of_copies]
 
 
 def _name_with_id(film: StoredFilm, film_id: str) -> str:

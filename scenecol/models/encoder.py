@@ -16,6 +16,7 @@ from scenecol import progress
 from scenecol.errors import ModelError
 from scenecol.models.code_digest import code_digest, is_built_in
 from scenecol.models.devices import Device, map_batches, memory_advice, pick_device
+from scenecol.support.fingerprints import DIGITS
 from scenecol.support.threads import in_own_thread
 from scenecol.timeline.material import KEYFRAMES, Material, Source
 
@@ -91,6 +92,10 @@ class Encoder(nn.Module):
     def without_projection(self) -> Self:
         return copy.deepcopy(self).set_projection([])
 
+    def at_full_depth(self) -> "Encoder":
+        """Return the encoder that search uses in this one's place, if its network stops early."""
+        return self
+
     @in_own_thread
     def embed(self, material: Material, device: Device = None) -> NDArray[np.float32]:
         """Return (shots, dim) for a whole film."""
@@ -148,7 +153,7 @@ class Encoder(nn.Module):
         digest.update(code_digest(type(self), attributes, with_built_in=True).encode())
         for tensor in self.state_dict().values():
             digest.update(tensor.float().cpu().numpy().tobytes())
-        return digest.hexdigest()[:24]
+        return digest.hexdigest()[:DIGITS]
 
 
 class ImportedFeatures(Encoder):

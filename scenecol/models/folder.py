@@ -37,15 +37,15 @@ def describe(folder: Path | str | None) -> dict[str, Any]:
 def model_hash(folder: Path | str | None) -> str:
     """Identify a whole model by its files, wherever they lie, and by the user's classes in it."""
     code_digests = [code_digest(kind) for kind in _users_classes(folder)]
-    return _hash([*map(fingerprint, _files(folder)), *code_digests])
+    return _hash([*map(fingerprint, model_files(folder)), *code_digests])
 
 
 def sampled_model_hash(folder: Path | str | None) -> str:
     """What release 0.1 knew a model by, as the training runs that it began still do."""
-    return _hash([*map(sampled_fingerprint, _files(folder))])
+    return _hash([*map(sampled_fingerprint, model_files(folder))])
 
 
-def _files(folder: Path | str | None) -> list[Path]:
+def model_files(folder: Path | str | None) -> list[Path]:
     return [locate(folder) / DESCRIPTION, locate(folder) / WEIGHTS]
 
 

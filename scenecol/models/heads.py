@@ -98,12 +98,12 @@ class Head(nn.Module):
 
         def logits_from(first_cut: int) -> Tensor:
             shots = padded_shots[first_cut : first_cut + window_length]
-            votes = self.run([(film, ShotWindow(shots, modalities))])
+            logits = self.run([(film, ShotWindow(shots, modalities))])
             if self.reads_backwards:
                 backwards = ShotWindow(shots[::-1], modalities, backwards=True)
-                backward_votes = self.run([(film, backwards)]).flip(-1)
-                votes = torch.cat([votes, backward_votes])
-            return votes.mean(dim=(0, 1)).cpu()
+                backward_logits = self.run([(film, backwards)]).flip(-1)
+                logits = torch.cat([logits, backward_logits])
+            return logits.mean(dim=(0, 1)).cpu()
 
         first_cuts = range(0, shot_count - 1, CUTS_AT_ONCE)
         logits = map_batches(logits_from, first_cuts, device_of(self), is_built_in(self))

@@ -64,7 +64,8 @@ class Model:
                 raise ValueError("a number is out of range")
             model._as_module().eval().load_state_dict(weights)
         except DAMAGE as error:
-            cause = f"{type(error).__name__}: {str(error).splitlines()[0]}"
+            first_line = str(error).partition("\n")[0]
+            cause = f"{type(error).__name__}: {first_line}"
             raise ModelError(f"{folder}: the model is damaged ({cause}). Copy it again.") from error
         return model
 

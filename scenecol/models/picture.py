@@ -99,6 +99,10 @@ class FrozenBackbone(KeyframeEncoder):
         self.revision = revision
         self.blocks = blocks
 
+    def at_full_depth(self) -> Encoder:
+        """The last blocks know what things are. But a projection fits only the blocks it had."""
+        return FrozenBackbone() if self.blocks and not self.projection_sizes else self
+
     def warm_up(self, device: torch.device) -> None:
         # Networks are cached by device, and a tensor's has the number that "cuda" leaves out.
         numbered_device = torch.empty(0, device=device).device

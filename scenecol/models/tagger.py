@@ -1,5 +1,7 @@
 """ImageNet tags: what a pretrained classifier sees in a picture."""
 
+from functools import cache
+
 import numpy as np
 import torch
 from safetensors.torch import load_file
@@ -12,8 +14,6 @@ from scenecol.support.threads import in_own_thread
 
 BACKBONE = "mobilenetv3_large_100.ra_in1k"
 TRAINED_SIZE = (224, 224)
-CLASSES = 1000
-BATCH = 8
 
 
 class Tagger:
@@ -29,13 +29,11 @@ class Tagger:
 
     @torch.inference_mode()
     def probabilities(self, pictures: np.ndarray) -> np.ndarray:
-        """Return (pictures, CLASSES), in the order of timm's ImageNetInfo."""
-        probabilities = np.zeros((len(pictures), CLASSES), np.float32)
+        """Return (pictures, 1000) for one batch, in the order of timm's ImageNetInfo."""
         with memory_advice("Close other programs that use it, or give --device cpu."):
-            for start in range(0, len(pictures), BATCH):
-                rows = slice(start, start + BATCH)
-                batch = torch.tensor(pictures[rows], device=self.device).permute(0, 3, 1, 2)
-                vectors = self._network(standardise(batch)).cpu()
-                logits = F.linear(vectors, *self._classifier)
-                probabilities[rows] = logits.softmax(dim=1).numpy()
-        return probabilities
+            batch = torch.tensor(pictures, device=self.device).permute(0, 3, 1, 2)
+            vectors = self._network(standardise(batch)).cpu()
+        return F.linear(vectors, *self._classifier).softmax(dim=1).numpy()
+
+
+load_tagger = cache(Tagger)

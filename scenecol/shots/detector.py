@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from scenecol.timeline.values import Transition
 
 DEFAULT_DETECTOR = "learned"
+# The default detector's thumbnails. They also decide when a still is taken, so a scan with no
+# detector uses this size too.
+DEFAULT_SIZE = (48, 32)
 # Where the class of each detector lives. A module is imported only when its detector is used.
 DETECTORS = {
     "learned": "scenecol.shots.learned:Learned",

@@ -9,9 +9,10 @@ from functools import cache
 import numpy as np
 
 from scenecol.media.pictures import inside_bars
-from scenecol.shots.thumbnails import GREEN, LUMA, count_codes, flattened, stretch_box
+from scenecol.shots.detector import DEFAULT_SIZE
+from scenecol.shots.thumbnails import GREEN, LUMA, count_codes, crop_and_resize, flattened
 
-WIDTH, HEIGHT = 48, 32
+WIDTH, HEIGHT = DEFAULT_SIZE
 # Two samples this far apart, centred on the gap, are compared.
 LAGS = (1, 2, 3, 5, 8, 13, 21)
 # A sample is tested for being a mix of the two that lie this far before and after it.
@@ -202,7 +203,7 @@ def _colour_histograms(red: np.ndarray, green: np.ndarray, blue: np.ndarray) -> 
 
 def _without_bars(pictures: np.ndarray) -> np.ndarray:
     every_fourth = pictures[::4, :, :, GREEN]
-    return stretch_box(pictures, inside_bars(every_fourth))
+    return crop_and_resize(pictures, inside_bars(every_fourth))
 
 
 def _shrink(greys: np.ndarray, grid: tuple[int, int]) -> np.ndarray:

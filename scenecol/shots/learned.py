@@ -33,7 +33,7 @@ OUTPUTS = 1 + len(KINDS) + 1
 DILATIONS = (1, 2, 4, 8, 16, 1, 3)
 TAPS = 3
 
-# Gaps are taken in blocks. The network's keep memory flat, and the features' fit a CPU's cache.
+# Gaps are taken in blocks: large ones that keep memory flat, and small ones that fit a CPU's cache.
 NETWORK_BLOCK = 16_384
 FEATURE_BLOCK = 384
 MAX_FEATURE_THREADS = 4

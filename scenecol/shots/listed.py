@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from scenecol.media.reel import Density, Reel
-from scenecol.shots.detector import Detection
+from scenecol.shots.detector import DEFAULT_SIZE, Detection
 from scenecol.timeline.values import Transition
 
 
@@ -16,8 +16,7 @@ class Listed:
 
     transitions: list[Transition]
     density: ClassVar[Density] = "sparse"
-    # The default detector's size. Thumbnails decide when a still is taken, so both get the same.
-    size: ClassVar[tuple[int, int]] = (48, 32)
+    size: ClassVar[tuple[int, int]] = DEFAULT_SIZE
 
     def detect(self, reel: Reel) -> Detection:
         return Detection(self.transitions, frames=np.zeros(0, int), signal=np.zeros(0))

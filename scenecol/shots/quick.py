@@ -170,12 +170,12 @@ def _with_corrected_cuts(
 
 
 def _unseen_starts(reel: Reel, likely_cuts: np.ndarray) -> np.ndarray:
-    """The first frame of each likely shot, and of each long stretch, with no decoded frame."""
+    """The first frame of each likely shot, and of each long interval, with no decoded frame."""
     times = reel.film.times
     shot_edges = np.union1d(likely_cuts, [0, reel.film.frame_count])
-    stretch_edges = times.searchsorted(np.arange(0, times[-2], MAX_UNSEEN_SECONDS))
+    interval_edges = times.searchsorted(np.arange(0, times[-2], MAX_UNSEEN_SECONDS))
     starts = []
-    for edges in (shot_edges, stretch_edges):
+    for edges in (shot_edges, interval_edges):
         is_long = np.diff(times[edges]) > MIN_SHOT_SECONDS
         decoded_counts = np.diff(reel.frames.searchsorted(edges))
         starts.append(edges[:-1][is_long & (decoded_counts == 0)])

@@ -9,8 +9,8 @@ LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 NOISE_LEVELS = 4.0
 
 
-def stretch_box(pictures: np.ndarray, box: tuple[int, int, int, int]) -> np.ndarray:
-    """Stretch the part within (left, top, right, bottom) to the pictures' whole size."""
+def crop_and_resize(pictures: np.ndarray, box: tuple[int, int, int, int]) -> np.ndarray:
+    """Enlarge the part within (left, top, right, bottom) to the pictures' whole size."""
     height, width = pictures.shape[1:3]
     left, top, right, bottom = box
     if bottom - top < height:

@@ -61,7 +61,8 @@ def embed_pictures(
     timeline = Segmentation(source, VideoFormat(frame_rate=Fraction(1)), shots)
     material = Material(timeline, _RepeatedKeyframes(jpeg_at))
     vectors = encoder.embed(material, device)
-    # `unit_length` rounds differently, and rounding decides ties between a summary's frames.
+    # Both frames of a cluster of two may be equally central, and then rounding picks one. So
+    # `unit_length`, which rounds differently, would change summaries.
     lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
     return vectors / np.maximum(lengths, MIN_LENGTH)
 

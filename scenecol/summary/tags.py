@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -17,9 +17,6 @@ from scenecol.library.film import StoredFilm
 from scenecol.support.threads import in_own_thread
 from scenecol.timeline.material import KEYFRAME_SHORT_SIDE, KEYFRAMES_PER_SHOT, Material
 from scenecol.timeline.segmentation import Segmentation
-
-if TYPE_CHECKING:
-    from scenecol.models.tagger import Tagger
 
 TABLE = Path(__file__).parents[1] / "assets" / "wordnet" / "imagenet.tsv"
 # A library keeps guesses under this name. Another classifier needs another name.
@@ -78,21 +75,15 @@ def _normalised(term: str) -> str:
     return " ".join(re.sub("[_-]", " ", term).casefold().split())
 
 
-@cache
-def _tagger(device: str | None) -> "Tagger":
-    from scenecol.models.tagger import Tagger
-
-    return Tagger(device)
-
-
 @in_own_thread
 def guess(material: Material, device: str | None = None) -> np.ndarray:
     """(shots, MAX_TAGS) of GUESS: the likeliest classes in any of a shot's keyframes."""
     from scenecol.models.devices import map_batches
     from scenecol.models.picture import KeyframeEncoder
+    from scenecol.models.tagger import load_tagger
 
     reader = KeyframeEncoder(_input_size(material), range(KEYFRAMES_PER_SHOT))
-    tagger = _tagger(device)
+    tagger = load_tagger(device)
 
     def classify(shot: int) -> np.ndarray:
         """Return (keyframes, classes) probabilities."""
@@ -146,7 +137,9 @@ class Tagging:
         self.cache_key: str | None = f"{STORED_AS} above {MIN_PROBABILITY}"
 
     def prepare(self, path: Path) -> None:
-        _tagger(self.device)
+        from scenecol.models.tagger import load_tagger
+
+        load_tagger(self.device)
 
     def apply(self, material: Material) -> Segmentation:
         return with_tags(material.timeline, guess(material, self.device))

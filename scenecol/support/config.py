@@ -1,7 +1,7 @@
 """Settings from presets, a YAML file and `key=value` words.
 
-OmegaConf parses them, checks their types and merges them. This module forgives the ways in which
-people type them, and words the errors.
+OmegaConf parses them, checks their types and merges them. This module accepts the various ways in
+which people type them, and words the errors.
 """
 
 import math
@@ -158,18 +158,18 @@ def _update(settings: Any, types: dict[str, Any], key: str, value: Any) -> None:
         if "${" in str(value) or "???" in str(value):
             raise ValueError(value)
         change = OmegaConf.create()
-        OmegaConf.update(change, key, None if value is None else _forgive(value, types[key]))
+        OmegaConf.update(change, key, None if value is None else _normalised(value, types[key]))
         settings.merge_with(change)
     except (OmegaConfBaseException, ValueError) as error:
         raise ValueError(f"{key} cannot have that value. Give {_describe(types[key])}") from error
 
 
-def _forgive(value: Any, hint: Any) -> Any:
+def _normalised(value: Any, hint: Any) -> Any:
     """Allow a list without brackets, a decimal comma, and any letter case in a choice."""
     if get_origin(hint) is list:
         if not isinstance(value, list):
             value = re.findall(r"[^,;\s]+", value) if isinstance(value, str) else [value]
-        return [_forgive(item, get_args(hint)[0]) for item in value]
+        return [_normalised(item, get_args(hint)[0]) for item in value]
     if hint is str and type(value) not in (str, int):  # YAML has made `on` True, or 1.10 1.1.
         raise ValueError(value)
     if hint is str or get_origin(hint) is dict:

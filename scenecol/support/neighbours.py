@@ -1,7 +1,7 @@
 """Exact nearest neighbours, through FAISS."""
 
 from functools import cache
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,23 +34,12 @@ def gpu_count() -> int:
 
 
 @apart_from_torch
-def nearest(
-    queries: NDArray[np.floating],
-    points: NDArray[np.floating],
-    count: int,
-    metric: Literal["l2", "inner_product"] = "l2",
-) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
-    """Find each query's `count` nearest points, exactly and best first.
-
-    Returns:
-        (queries, count) squared distances or inner products, and the points' row numbers.
-        With fewer than `count` points, there are as many columns as points.
-    """
+def nearest(queries: NDArray[np.floating], points: NDArray[np.floating], count: int) -> np.ndarray:
+    """Return the rows of each query's `count` nearest points, or of all if there are fewer."""
     import faiss
 
-    metrics = {"l2": faiss.METRIC_L2, "inner_product": faiss.METRIC_INNER_PRODUCT}
-    count = min(count, len(points))
-    return faiss.knn(_rows(queries), _rows(points), count, metrics[metric])
+    _, rows = faiss.knn(_rows(queries), _rows(points), min(count, len(points)))
+    return rows
 
 
 @apart_from_torch

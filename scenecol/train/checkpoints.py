@@ -24,7 +24,7 @@ from scenecol.support import files
 RunKind = Literal["pretraining", "finetuning"]
 
 VERSION = 1
-CHECKPOINTS = "scenecol-checkpoints"  # It is deleted whole, so it must not be a name of the user's.
+CHECKPOINTS = "scenecol-checkpoints"  # It is deleted whole, so its name must be unusual.
 # These settings do not change the result, so a resumed run may have others.
 FREE_ON_RESUME = ("workers", "checkpoint_seconds")
 # A key of a run's record. The keys are phrases, since an error names those that differ.

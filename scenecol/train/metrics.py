@@ -71,7 +71,10 @@ def f1(truth: Marks, found: Marks) -> float:
 
 
 def best_threshold(truth: Marks, scores: Values, slack: float = 0.02) -> float:
-    """The lowest whose F1 is within `slack` of the best: a spare chapter beats a missing one."""
+    """The lowest threshold whose F1 is within the share `slack` of the best F1.
+
+    It leans low, because an extra chapter does less harm than a missing one.
+    """
     curve = precision_recall(truth, scores)
     sums = np.maximum(curve.precision + curve.recall, np.finfo(float).tiny)
     f1s = 2 * curve.precision * curve.recall / sums

@@ -4,12 +4,12 @@ from timm.data import ImageNetInfo
 
 from scenecol.media.film import Film
 from scenecol.media.pictures import pictures_at
-from scenecol.models.tagger import BATCH, Tagger
+from scenecol.models.tagger import Tagger
 from tests.films import scenery
 
 
 def test_a_picture_is_tagged_alike_in_any_batch():
-    pictures = np.stack([scenery(seed, 96, 64) for seed in range(BATCH + 1)])
+    pictures = np.stack([scenery(seed, 96, 64) for seed in range(9)])
     together, alone = (Tagger("cpu").probabilities(some) for some in (pictures, pictures[-1:]))
     assert together.sum(axis=1) == pytest.approx(1, abs=1e-4)
     np.testing.assert_allclose(together[-1:], alone, atol=1e-4)

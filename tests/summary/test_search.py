@@ -14,6 +14,7 @@ from scenecol import Library, Searcher, search
 from scenecol.cli.archive import search as search_command
 from scenecol.errors import FormatError, LibraryError, OutputError, UsageError
 from scenecol.library.importers.feature_files import timeline_of
+from scenecol.models.encoder import Encoder, ImportedFeatures
 from scenecol.models.model import Model
 from scenecol.models.picture import Colour
 from scenecol.pipeline.scan import extract
@@ -21,7 +22,7 @@ from scenecol.summary.search.picture_index import INDEX
 from scenecol.support.fingerprints import fingerprint
 from scenecol.workflows.search import report_search
 from tests.films import film_of_shots, pan
-from tests.libraries import feature_arrays, feature_library, full_disk, spans
+from tests.libraries import SCENE_SHOTS, feature_arrays, feature_library, full_disk, spans
 
 NAME = "a@b i&" if os.name == "nt" else "a@b <i>&"
 
@@ -136,6 +137,21 @@ def test_imported_features_are_searched_by_moment(tmp_path):
     for query in (frame(0), "dog"):
         with pytest.raises(LibraryError, match="FILM@TIME"):
             search(library, query)
+
+
+def test_a_users_encoder_of_imported_features_decides_what_is_alike(tmp_path, monkeypatch):
+    monkeypatch.setattr(Encoder, "kinds", dict(Encoder.kinds))
+
+    class WithoutNoise(ImportedFeatures):
+        kind = "without-noise"
+
+        def features(self, inputs):
+            return inputs[:, :8]
+
+    library = feature_library(tmp_path / "library", films=1)
+    Model.load().with_encoders({"look": WithoutNoise("look", 16)}).save(tmp_path / "model")
+    hits = search(library, "film-0@11", SCENE_SHOTS, model=tmp_path / "model")
+    assert {hit.shot // SCENE_SHOTS for hit in hits} == {5 // SCENE_SHOTS}
 
 
 def test_hits_follow_a_films_new_times(tmp_path):

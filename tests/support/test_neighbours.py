@@ -34,5 +34,5 @@ def test_the_search_on_a_gpu_equals_brute_force():
 
 
 def test_nearest_gives_no_more_than_there_are():
-    distances, found = neighbours.nearest(np.array([[0.0]]), np.array([[3.0], [-1.0]]), 5)
-    assert (distances.tolist(), found.tolist()) == ([[1, 9]], [[1, 0]])
+    found = neighbours.nearest(np.array([[0.0]]), np.array([[3.0], [-1.0]]), 5)
+    assert found.tolist() == [[1, 0]]

@@ -18,15 +18,13 @@ from scenecol.library.film import StoredFilm
 from scenecol.library.parts.identity import Content, Reading
 from scenecol.library.versions.likeness import SLACK_SECONDS, are_same_shots
 from scenecol.library.versions.stills import Stills
+from scenecol.shots.detector import DEFAULT_SIZE
 from scenecol.support import fingerprints
 from scenecol.timeline.segmentation import Segmentation
 
 if TYPE_CHECKING:
     from scenecol.media.film import Film
     from scenecol.media.reel import Reel
-
-# A scan always makes pictures for a detector. None runs here, so they are kept small.
-SCAN_SIZE = (48, 32)
 
 
 class UnidentifiedFilms:
@@ -84,7 +82,7 @@ def identify_by_source(film: StoredFilm, source: "Film", reading: Reading) -> No
     else:
         if not _has_same_frame_count(film, source):
             return
-        if not _looks_the_same(film, Reel.scan(source, "sparse", SCAN_SIZE, stills=True)):
+        if not _looks_the_same(film, Reel.scan(source, "sparse", DEFAULT_SIZE, stills=True)):
             return
         content = Content(reading.content.pictures)  # Its sound and times may have changed.
     film.identity = replace(film.identity, content=content, readings={str(film.source): reading})

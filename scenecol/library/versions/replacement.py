@@ -30,10 +30,10 @@ class Transfer:
     features: dict[str, NDArray[Any]] = field(default_factory=dict)
     replaced: list[StoredFilm] = field(default_factory=list)
 
-    def consider(
+    def compare(
         self, new: Stills, stored: Iterable[StoredFilm], replaceable: Collection[StoredFilm]
     ) -> None:
-        """Compare the new film with each stored one, the longest first, and take what is due."""
+        """Replace each stored film, share its split or leave it alone. The longest comes first."""
         for old in sorted(stored, key=lambda film: film.duration, reverse=True):
             try:
                 old_stills = Stills.of_stored(old)
@@ -96,7 +96,7 @@ def _is_failed_copy(old_stills: Stills, overlap: Overlap) -> bool:
     new = overlap.new
     if not new.warnings or new.source != overlap.old.source:
         return False
-    # A copy that was given its whole size at once may hold very little of the film.
+    # An unfinished download may have the film's whole size, and yet very little of its picture.
     is_too_short_to_tell = new.duration < old_stills.times[:KEYFRAMES_PER_SHOT].max()
     return overlap.is_same_footage or overlap.kept > 0 or is_too_short_to_tell
 

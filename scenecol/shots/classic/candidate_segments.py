@@ -111,9 +111,9 @@ def split_at_cuts(
     """Find the `peaks` among the steps of the candidate that begins at sample `start`.
 
     Returns:
-        Those cuts, and the stretches between them that are long enough for a gradual transition.
+        Those cuts, and the spans between them that are long enough for a gradual transition.
     """
     cuts = [(start + first, start + last) for first, last in peaks(steps, samples, floor, ratio)]
     ends = [start, *chain(*cuts), start + len(steps)]
-    stretches = zip(ends[::2], ends[1::2], strict=True)
-    return cuts, [(first, last) for first, last in stretches if last - first > MARGIN_GAPS]
+    between = zip(ends[::2], ends[1::2], strict=True)
+    return cuts, [(first, last) for first, last in between if last - first > MARGIN_GAPS]

@@ -107,6 +107,6 @@ def _votes(features: np.ndarray, examples: np.ndarray, votes_yes: np.ndarray) ->
     """(gaps,): how many of each gap's VOTERS nearest examples vote yes."""
     counts = []
     for gaps in blocks(len(features)):
-        _, voters = nearest(features[gaps], examples, VOTERS)
+        voters = nearest(features[gaps], examples, VOTERS)
         counts.append(votes_yes[voters].sum(axis=1))
     return np.concatenate(counts)

@@ -10,7 +10,7 @@ import numpy as np
 from scenecol import progress
 from scenecol.media.pictures import inside_bars
 from scenecol.media.reel import Reel
-from scenecol.shots.thumbnails import GREEN, stretch_box
+from scenecol.shots.thumbnails import GREEN, crop_and_resize
 
 WIDTH, HEIGHT = 64, 36
 # The papers count in the frames of television, so faster films are thinned to this many a second.
@@ -61,7 +61,7 @@ class Samples:
     def pictures(self, indices: np.ndarray) -> np.ndarray:
         """(samples, HEIGHT, WIDTH, 3). An index beyond an end gives the sample at that end."""
         frames = self.frames.take(indices, mode="clip")
-        return stretch_box(self.reel.pictures(frames), self._box)
+        return crop_and_resize(self.reel.pictures(frames), self._box)
 
     def distances(self, measure: Measure, before: np.ndarray, after: np.ndarray) -> np.ndarray:
         """Compare samples in pairs. The indices and the result all have the shape (..., pairs).

@@ -37,9 +37,9 @@ class Svd(SegmentSearch):
         for start, end in candidates:
             vectors = reduced_histograms(samples, start, end)
             turns = np.linalg.norm(np.diff(vectors, axis=0), axis=1)
-            cuts, stretches = split_at_cuts(samples, start, turns, self.cut_floor, self.cut_ratio)
+            cuts, remainders = split_at_cuts(samples, start, turns, self.cut_floor, self.cut_ratio)
             spans += cuts
-            for first, last in stretches:
+            for first, last in remainders:
                 if self.is_mix(vectors[first - start : last - start + 1]):
                     spans.append((first, last))
         return spans

@@ -1,18 +1,18 @@
 """Tong et al.'s method: frames of one shot share ImageNet tags, and frames of two do not."""
 
 from dataclasses import dataclass
-from functools import cache
 from itertools import chain
 
 import numpy as np
 
 from scenecol import progress
 from scenecol.models.devices import map_batches
-from scenecol.models.tagger import BATCH, Tagger
+from scenecol.models.tagger import load_tagger
 from scenecol.shots.classic.candidate_segments import Luma, SegmentSearch, split_at_cuts
 from scenecol.shots.classic.samples import Samples, Span
 
 TAG_COUNT = 5
+BATCH = 8
 PICTURE_SIZE = (224, 128)
 
 
@@ -31,19 +31,19 @@ class Tags(SegmentSearch):
     gradual_shared: int = 2
 
     def __post_init__(self) -> None:
-        _tagger()  # Missing weights are reported before the film is decoded.
+        load_tagger("cpu")  # Missing weights are reported before the film is decoded.
 
     def examine(self, samples: Samples, candidates: list[Span]) -> list[Span]:
         gaps = np.fromiter(chain.from_iterable(range(*span) for span in candidates), int)
         steps = np.zeros(len(samples) - 1)
         steps[gaps] = samples.distances(Luma(), gaps, gaps + 1)
         floor, ratio = self.cut_floor, self.cut_ratio
-        cuts, stretches = [], []
+        cuts, remainders = [], []
         for start, end in candidates:
             found, rest = split_at_cuts(samples, start, steps[start:end], floor, ratio)
             cuts += found
-            stretches += rest
-        mixes = samples.spans_apart(Luma(), stretches, self.apart)
+            remainders += rest
+        mixes = samples.spans_apart(Luma(), remainders, self.apart)
         tags = tags_at(samples, sorted(set(chain(*cuts, *mixes))))
         cuts = [(a, b) for a, b in cuts if len(tags[a] & tags[b]) <= self.cut_shared]
         mixes = [(a, b) for a, b in mixes if len(tags[a] & tags[b]) <= self.gradual_shared]
@@ -56,7 +56,7 @@ def tags_at(samples: Samples, indices: list[int]) -> dict[int, set[int]]:
     reel.fetch(frames[indices], stills=True)
     decoded = [index for index in indices if frames[index] in reel.stills]
     batches = [decoded[first : first + BATCH] for first in range(0, len(decoded), BATCH)]
-    tagger = _tagger()
+    tagger = load_tagger("cpu")
 
     def top_classes(batch: list[int]) -> list[list[int]]:
         pictures = np.array([reel.still(frames[index]).resize(PICTURE_SIZE) for index in batch])
@@ -69,8 +69,3 @@ def tags_at(samples: Samples, indices: list[int]) -> dict[int, set[int]]:
             tags[index] = set(top)
             advance(1)
     return tags
-
-
-@cache
-def _tagger() -> Tagger:
-    return Tagger("cpu")

@@ -54,29 +54,25 @@ class Candidate:
 
 
 def find_candidates(reel: Reel, shots: Sequence[Shot], limit: int) -> list[Candidate]:
-    """The best still of each stretch in which the picture stays the same, in the film's order.
+    """The best still of each run in which the picture stays the same, in the film's order.
 
-    If there are more than `limit` stretches, only the largest changes start one.
+    If there are more than `limit` runs, only the largest changes start one.
     """
     stills = _usable(list(_rate_stills(reel, shots)))
     if not stills:
         return []
-    changes = {}  # By the index of each still that starts a stretch.
-    stretch_start = stills[0]
+    changes = {}  # By the index of each still that starts a run.
+    run_start = stills[0]
     for index, still in enumerate(stills):
-        change = differing_bits(stretch_start, still)
-        if still.shot != stretch_start.shot:
+        change = (run_start.hash ^ still.hash).bit_count()
+        if still.shot != run_start.shot:
             change += HASH_BITS  # A new shot outranks any change within one.
         if change > UNCHANGED_BITS:
             changes[index] = change
-            stretch_start = still
+            run_start = still
     starts = sorted(heapq.nlargest(limit - 1, changes, key=changes.__getitem__))
-    stretches = [stills[first:stop] for first, stop in pairwise([0, *starts, len(stills)])]
-    return [max(stretch, key=lambda still: still.merit) for stretch in stretches]
-
-
-def differing_bits(one: Candidate, other: Candidate) -> int:
-    return (one.hash ^ other.hash).bit_count()
+    runs = [stills[first:stop] for first, stop in pairwise([0, *starts, len(stills)])]
+    return [max(run, key=lambda still: still.merit) for run in runs]
 
 
 def _usable(stills: list[Candidate]) -> list[Candidate]:

@@ -13,6 +13,7 @@ from scenecol.summary.frames.candidates import UNCHANGED_BITS, Candidate
 from scenecol.summary.frames.clusters import cluster
 from scenecol.summary.picture_vectors import WEIGHTS, embed_pictures
 from scenecol.support.threads import in_own_thread, one_blas_thread
+from scenecol.timeline.material import MIDDLE_KEYFRAME
 
 # Two frames nearer than this are repeats. The distance is the cosine distance of their content, as
 # a network sees it, plus a multiple of that of their colours, which the network largely ignores.
@@ -38,7 +39,7 @@ def select_frames(
         return embed_pictures(encoder, reel.film.path, len(jpegs), jpegs.__getitem__, device)
 
     content = embed(FrozenBackbone())
-    colour = embed(Colour(keyframes=[1]))
+    colour = embed(Colour(keyframes=[MIDDLE_KEYFRAME]))
     shots = np.array([candidate.shot for candidate in candidates])
     hashes = np.array([candidate.hash for candidate in candidates], np.uint64)
     merits = np.array([candidate.merit for candidate in candidates])

@@ -1,11 +1,11 @@
-"""What an index finds: a shot of some film, which it knows by one number for the whole library."""
+"""What an index finds: the shots that fit a query."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from scenecol.library.film import StoredFilm
+from scenecol.library.shot_rows import Rows, ShotRows
 
 
 class Match(NamedTuple):
@@ -17,14 +17,10 @@ class Match(NamedTuple):
     score: float
 
 
-class ShotNumbers:
-    """Numbers the shots of many films in one sequence, film after film."""
-
-    def __init__(self, films: Sequence[StoredFilm]) -> None:
-        self._films = films
-        self._firsts = np.cumsum([0, *(film.shot_count for film in films)])
-
-    def locate(self, number: int) -> tuple[StoredFilm, int]:
-        """The film that has this shot, and the shot's number within that film."""
-        index = int(self._firsts.searchsorted(number, "right")) - 1
-        return self._films[index], int(number - self._firsts[index])
+def matches_at(
+    shot_rows: ShotRows, rows: Rows, keyframes: np.ndarray, scores: np.ndarray
+) -> list[Match]:
+    """Make a match for each row, with the keyframe and the score in the same position."""
+    film_indices, shots = shot_rows.locate(rows)
+    films = [shot_rows.films[index] for index in film_indices]
+    return list(map(Match, films, shots.tolist(), keyframes.tolist(), scores.tolist()))

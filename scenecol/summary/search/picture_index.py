@@ -11,7 +11,8 @@ from scenecol import progress
 from scenecol.errors import ModelError, OutputError
 from scenecol.library.film import StoredFilm
 from scenecol.library.revisions import Part
-from scenecol.summary.search.matches import Match, ShotNumbers
+from scenecol.library.shot_rows import ShotRows
+from scenecol.summary.search.matches import Match, matches_at
 from scenecol.summary.search.vectors import ShotVectors
 from scenecol.support.vector_index import (
     Index,
@@ -62,7 +63,7 @@ class PictureIndex:
                 save_index(self._index, self._path, {"encoders": self._hashes, "films": indexed})
             except OutputError as error:
                 log.warning(f"The index will be built again next time. {error}")
-        self._numbers = ShotNumbers([readable[film_id] for film_id in indexed])
+        self._shot_rows = ShotRows([readable[film_id] for film_id in indexed])
 
     def nearest(self, query: Rows, count: int) -> list[Match]:
         """The `count` shots with a keyframe nearest to a (dim,) query, best first."""
@@ -70,12 +71,9 @@ class PictureIndex:
         cosines, rows = self._index.search(query, count * rows_per_shot)
         shots, keyframes = np.divmod(rows, rows_per_shot)
         _, best_of_each_shot = np.unique(shots, return_index=True)
-        matches = []
-        for rank in np.sort(best_of_each_shot)[:count]:
-            film, shot = self._numbers.locate(shots[rank])
-            cosine = min(float(cosines[rank]), 1)  # Rounding can take it past 1.
-            matches.append(Match(film, shot, int(keyframes[rank]), cosine))
-        return matches
+        best = np.sort(best_of_each_shot)[:count]
+        cosines = cosines.clip(max=1)  # Rounding can take one past 1.
+        return matches_at(self._shot_rows, shots[best], keyframes[best], cosines[best])
 
     def _load(
         self, revisions: dict[str, str], row_count: int

@@ -6,8 +6,9 @@ import numpy as np
 
 from scenecol import progress
 from scenecol.library.film import StoredFilm
+from scenecol.library.shot_rows import ShotRows
 from scenecol.summary import tags
-from scenecol.summary.search.matches import Match, ShotNumbers
+from scenecol.summary.search.matches import Match, matches_at
 
 
 class TagIndex:
@@ -20,7 +21,7 @@ class TagIndex:
                 guesses.append(tags.stored_guesses(film, device))
                 advance(1)
         self._guesses = np.concatenate(guesses)  # (shots, MAX_TAGS), the likeliest first.
-        self._numbers = ShotNumbers(films)
+        self._shot_rows = ShotRows(films)
 
     def likeliest(self, classes: Sequence[int], count: int) -> list[Match]:
         """Up to `count` shots that have one of these ImageNet classes as a tag, best first."""
@@ -30,10 +31,7 @@ class TagIndex:
         fits = is_wanted[self._guesses["class"]] & is_sure
         shots, columns = np.divmod(np.flatnonzero(fits), tags.MAX_TAGS)
         shots, firsts = np.unique(shots, return_index=True)
-        best = self._guesses[shots, columns[firsts]]
-        matches = []
-        for index in np.argsort(-best["probability"], kind="stable")[:count]:
-            film, shot = self._numbers.locate(shots[index])
-            guess = best[index]
-            matches.append(Match(film, shot, int(guess["keyframe"]), float(guess["probability"])))
-        return matches
+        guesses = self._guesses[shots, columns[firsts]]  # Each shot's likeliest that fits.
+        ranking = np.argsort(-guesses["probability"], kind="stable")[:count]
+        best = guesses[ranking]
+        return matches_at(self._shot_rows, shots[ranking], best["keyframe"], best["probability"])

@@ -8,9 +8,9 @@ import numpy as np
 
 from scenecol.errors import ModelError
 from scenecol.library.film import StoredFilm
+from scenecol.models.code_digest import is_built_in
 from scenecol.models.encoder import Encoder
 from scenecol.models.model import Model
-from scenecol.models.picture import FrozenBackbone
 from scenecol.pipeline.stored import embed_stored
 from scenecol.summary.picture_vectors import Layout, embed_pictures, join
 from scenecol.support.vector_index import Rows
@@ -71,9 +71,9 @@ class ShotVectors:
         if encoder.source == KEYFRAMES:
             compute = partial(self._embed_keyframes, encoder, film)
             return film.embeddings(f"keyframes-{self.hashes[encoder]}", compute)
-        if encoder.projection_sizes:
-            return embed_stored(film, encoder, self._device)[:, None]
-        return film.features[encoder.source.name][:, None]
+        if is_built_in(encoder) and not encoder.projection_sizes:  # It would only copy them.
+            return film.features[encoder.source.name][:, None]
+        return embed_stored(film, encoder, self._device)[:, None]
 
     def _embed_keyframes(self, encoder: Encoder, film: StoredFilm) -> np.ndarray:
         assert film.keyframes
@@ -87,17 +87,8 @@ class ShotVectors:
 
 def _encoders_for(film: StoredFilm, model: Model) -> list[Encoder]:
     """The model's encoders that read this film's pictures or features, and Layout for pictures."""
-    usable_encoders = model.usable_encoders(film.material).values()
-    encoders = [
-        _with_all_blocks(encoder) for encoder in usable_encoders if encoder.source != LOG_MEL
-    ]
+    usable = model.usable_encoders(film.material).values()
+    encoders = [encoder.at_full_depth() for encoder in usable if encoder.source != LOG_MEL]
     if any(encoder.source == KEYFRAMES for encoder in encoders):
         encoders.append(Layout())
     return encoders
-
-
-def _with_all_blocks(encoder: Encoder) -> Encoder:
-    """Scenes are found with the backbone cut short, but its last blocks know what things are."""
-    if isinstance(encoder, FrozenBackbone) and encoder.blocks and not encoder.projection_sizes:
-        return FrozenBackbone()
-    return encoder

@@ -19,7 +19,7 @@ from scenecol.train.finetune.settings import Settings
 
 MIN_STEPS_PER_EPOCH = 8
 WARM_UP_SHARE = 0.1
-# A film is drawn in proportion to this power of its cuts. Long films teach more, but variety too.
+# A film is drawn in proportion to this power of its cuts. Below 1, long films dominate less.
 FILM_LENGTH_POWER = 0.7
 # A head that was trained before has less to learn than a new one, and more to lose. So it learns
 # at this share of the usual rate, and its old weights count as much as this many new boundaries.

@@ -1,4 +1,4 @@
-"""Load batches of shots from a few films. A shot's row counts on from one film to the next."""
+"""Load batches of shots from a few films."""
 
 import copy
 import math
@@ -14,33 +14,14 @@ from torch.utils.data import DataLoader, Dataset
 
 from scenecol.errors import ScenecolError
 from scenecol.library.film import StoredFilm
+from scenecol.library.shot_rows import Rows, ShotRows
 from scenecol.models.code_digest import is_built_in
 from scenecol.models.encoder import Encoder
 from scenecol.pipeline.stored import embed_stored
 from scenecol.support.batch import core_count
 from scenecol.timeline.material import Material, SourceKind
 
-Rows = NDArray[np.int64]
-
 MAX_DEFAULT_WORKERS = 16
-
-
-class ShotRows:
-    """Numbers the shots of several films, one film after the other."""
-
-    def __init__(self, films: Sequence[StoredFilm]) -> None:
-        self._starts = np.cumsum([0, *(film.shot_count for film in films)])
-
-    def __len__(self) -> int:
-        return int(self._starts[-1])
-
-    def of_film(self, film: int) -> Rows:
-        return np.arange(self._starts[film], self._starts[film + 1])
-
-    def locate(self, rows: Rows) -> tuple[Rows, Rows]:
-        """Return each row's film, and its shot in that film."""
-        films = np.searchsorted(self._starts, rows, side="right") - 1
-        return films, rows - self._starts[films]
 
 
 class ShotLoader:
@@ -49,7 +30,6 @@ class ShotLoader:
     input_kind: SourceKind
 
     def __init__(self, films: Sequence[StoredFilm], device: torch.device) -> None:
-        self.films = films
         self.device = device
         self.rows = ShotRows(films)
 
@@ -123,7 +103,6 @@ class _InputDataset(Dataset[Tensor | ScenecolError]):
     """
 
     def __init__(self, films: Sequence[StoredFilm], encoder: Encoder) -> None:
-        self._films = films
         self._rows = ShotRows(films)
         self._encoder = _copy_without_weights(encoder)
         self._materials: dict[int, Material] = {}
@@ -137,7 +116,7 @@ class _InputDataset(Dataset[Tensor | ScenecolError]):
 
     def _read(self, film: int, shot: int) -> Tensor:
         if film not in self._materials:
-            self._materials[film] = self._films[film].material
+            self._materials[film] = self._rows.films[film].material
         return self._encoder.inputs(self._materials[film], [shot])
 
 

@@ -16,12 +16,13 @@ from torch import Tensor, nn
 from scenecol import progress
 from scenecol.errors import ModelError
 from scenecol.library.film import StoredFilm
+from scenecol.library.shot_rows import Rows, ShotRows
 from scenecol.models.encoder import Encoder, perceptron
 from scenecol.train.checkpoints import Checkpoint, RunFolder
 from scenecol.train.pretrain import monitoring
 from scenecol.train.pretrain.contrast import PLACES_PER_FILM, MomentumContrast
 from scenecol.train.pretrain.learner import ContrastLearner, StepPlan
-from scenecol.train.pretrain.loaders import FeatureLoader, InputLoader, Rows, ShotLoader, ShotRows
+from scenecol.train.pretrain.loaders import FeatureLoader, InputLoader, ShotLoader
 from scenecol.train.pretrain.positive_keys import draw_offsets, nearest_offsets
 from scenecol.train.pretrain.process_group import ProcessGroup
 from scenecol.train.pretrain.projection import attach_projection, initial_projection
@@ -217,7 +218,7 @@ class EncoderTrainer:
         shown = np.unique(queries[:PAIRS_SHOWN])
         film_numbers, query_shots = loader.rows.locate(shown)
         _, key_shots = loader.rows.locate(key_of_row[shown])
-        films = [loader.films[number] for number in film_numbers]
+        films = [loader.rows.films[number] for number in film_numbers]
         pairs = map(monitoring.Pair, films, query_shots.tolist(), key_shots.tolist())
         with_pictures = [pair for pair in pairs if pair.film.has_picture]
         if with_pictures:

@@ -32,7 +32,7 @@ def add_films(run: Run, matches: Matches, candidates: VersionCandidates) -> None
             films += candidates.of(file.path)
             films += unidentified.possibly_in(report.reading, report.frame_count)
         jobs.append(run.job(copies[0], dict.fromkeys(film.id for film in films)))
-    run.dispatch(add, jobs)
+    run.process(add, jobs)
 
 
 def add(job: Job) -> Report:
@@ -63,7 +63,7 @@ def store_film(file: OpenFile) -> Report:
     identity = Identity(reading.content, {str(file.path): reading}, former_ids=(reading.samples,))
     transfer = Transfer(identity)
     if stored:
-        transfer.consider(Stills.of_reel(reel, material.timeline), stored, replaceable)
+        transfer.compare(Stills.of_reel(reel, material.timeline), stored, replaceable)
     material = replace(material, features=transfer.features)
     library.add(film_id, material, file.job.file.relpath, transfer.labels, transfer.identity)
     for old in transfer.replaced:

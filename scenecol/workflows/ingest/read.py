@@ -28,8 +28,8 @@ def read_files(run: Run, films: list[StoredFilm], candidates: VersionCandidates)
             to_add.append(run.job(file))
         else:
             to_read.append(run.job(file))
-    run.dispatch(read, to_read)
-    run.dispatch(read_and_add, to_add)
+    run.process(read, to_read)
+    run.process(read_and_add, to_add)
     _identify_films(run, films)
 
 

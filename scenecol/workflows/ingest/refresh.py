@@ -25,7 +25,7 @@ def refresh_films(run: Run, matches: Matches) -> None:
         with run.outcome.catching():
             if source and _is_outdated(run, film, run.reports[source]):
                 jobs.append(run.job(source, [film.id]))
-    run.dispatch(refresh, jobs)
+    run.process(refresh, jobs)
 
 
 def _is_outdated(run: Run, film: StoredFilm, source: Report) -> bool:

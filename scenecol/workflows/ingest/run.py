@@ -29,7 +29,7 @@ class Change(Enum):
 
 @dataclass(frozen=True)
 class Job:
-    """A worker's order for one file.
+    """What a worker needs to know to process one file.
 
     Attributes:
         film_ids: the stored films to compare the file with, or the one to refresh from it.
@@ -105,7 +105,7 @@ class Run:
     def job(self, file: FoundFilm, film_ids: Iterable[str] = ()) -> Job:
         return Job(file, self.library.folder.absolute(), self._detector, tuple(film_ids))
 
-    def dispatch(self, function: Callable[[Job], Report], jobs: list[Job]) -> None:
+    def process(self, function: Callable[[Job], Report], jobs: list[Job]) -> None:
         """Have the workers do the jobs, and record their reports."""
         # The largest go first, so that no worker is left with a long film at the end.
         with suppress(OSError):  # One that has just vanished gets its own error.

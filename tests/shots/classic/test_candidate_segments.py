@@ -45,9 +45,9 @@ def test_the_threshold_follows_the_film(distances, expected):
 def test_cuts_part_a_candidate(samples):
     steps = np.zeros(40)
     steps[[2, 20]] = 1
-    cuts, stretches = split_at_cuts(samples, 100, steps, floor=0.5, ratio=1)
+    cuts, remainders = split_at_cuts(samples, 100, steps, floor=0.5, ratio=1)
     assert cuts == [(102, 103), (120, 121)]
-    assert stretches == [(103, 120), (121, 140)]
+    assert remainders == [(103, 120), (121, 140)]
 
 
 def test_reduced_histograms_are_alike_only_within_a_shot(samples):

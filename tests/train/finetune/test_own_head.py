@@ -37,8 +37,8 @@ def differences(monkeypatch):
         def prepare(self, embeddings, shots):
             return np.hstack([embeddings[name] for name in self.settings["dims"]])
 
-        def inputs(self, film, stretch):
-            changes = np.abs(np.diff(film[stretch.shots], axis=0))
+        def inputs(self, film, window):
+            changes = np.abs(np.diff(film[window.shots], axis=0))
             return [self.settings["gain"] * (changes - film.std())]
 
         def forward(self, differences):
