@@ -11,6 +11,8 @@ Rows = NDArray[np.int64]
 
 
 class ShotRows:
+    """The first film's shots come first, then the second film's, and so on."""
+
     def __init__(self, films: Sequence[StoredFilm]) -> None:
         self.films = films
         self._starts = np.cumsum([0, *(film.shot_count for film in films)])

@@ -14,7 +14,8 @@ from scenecol.errors import FormatError
 from scenecol.library.parts.labels import Labels
 from scenecol.timeline.material import Material
 from scenecol.timeline.segmentation import Segmentation
-from scenecol.timeline.values import Shot, Transition, VideoFormat
+from scenecol.timeline.timecode import NTSC_DENOMINATOR
+from scenecol.timeline.values import TIME_DECIMALS, Shot, Transition, VideoFormat
 
 MAX_UNPACKED_BYTES = 2**31
 MAX_SHOTS = 200_000
@@ -23,8 +24,7 @@ MAX_WIDTH = 16_384
 MIN_FPS = 0.1
 MAX_FPS = 1000
 MODALITY_NAME = re.compile(r"\w[\w.+ -]{0,63}")
-# 23.976 and 29.97 stand for 24,000 and 30,000 over this, written to three decimals.
-NTSC_DIVISOR = 1001
+# 23.976 and 29.97 are NTSC's rates, written to three decimals.
 NTSC_TOLERANCE_FPS = 0.0005
 log = logging.getLogger("scenecol")
 
@@ -136,13 +136,13 @@ def timeline_of(source: Path, spans: NDArray[Any], fps: float) -> Segmentation:
     rate = _exact_rate(fps)
     frame_seconds = float(1 / rate)
     frames = edges.tolist()
-    times = [round(frame * frame_seconds, 6) for frame in frames]
+    times = [round(frame * frame_seconds, TIME_DECIMALS) for frame in frames]
     shots = map(Shot, times, times[1:], frames, frames[1:], [None, *transitions])
     return Segmentation(source, VideoFormat(rate), tuple(shots))
 
 
 def _exact_rate(fps: float) -> Fraction:
-    ntsc_rate = Fraction(1000 * round(fps * (NTSC_DIVISOR / 1000)), NTSC_DIVISOR)
+    ntsc_rate = Fraction(1000 * round(fps * (NTSC_DENOMINATOR / 1000)), NTSC_DENOMINATOR)
     if abs(ntsc_rate - fps) < NTSC_TOLERANCE_FPS:
         return ntsc_rate
-    return Fraction(fps).limit_denominator(NTSC_DIVISOR)
+    return Fraction(fps).limit_denominator(NTSC_DENOMINATOR)

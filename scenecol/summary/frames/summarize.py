@@ -13,6 +13,7 @@ from scenecol.media.pictures import ImageConverter, to_jpeg
 from scenecol.pipeline.scan import scan
 from scenecol.summary.frames.folder import Frame, Summary
 from scenecol.support import fingerprints
+from scenecol.timeline.values import TIME_DECIMALS
 
 # The most frames that a summary of each density has.
 DENSITIES = {"short": 15, "medium": 50, "expanded": 100}
@@ -54,7 +55,7 @@ def summarize_film(
     frames = []
     for still in chosen:
         if still.frame in jpegs:
-            seconds = round(float(film.times[still.frame]), 6)
+            seconds = round(float(film.times[still.frame]), TIME_DECIMALS)
             frames.append(Frame(seconds, still.frame, still.shot, jpegs[still.frame]))
     warnings = film.warnings
     if not frames:

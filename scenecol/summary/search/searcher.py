@@ -24,6 +24,7 @@ from scenecol.summary import tags
 from scenecol.summary.search.matches import Match
 from scenecol.summary.search.tag_index import TagIndex
 from scenecol.support.threads import in_own_thread
+from scenecol.timeline.clock import ROUNDING_SECONDS
 from scenecol.timeline.material import KEYFRAME_SHORT_SIDE, KEYFRAMES
 from scenecol.timeline.selection import Selection
 from scenecol.timeline.timecode import format_time, parse_time
@@ -35,8 +36,6 @@ DEFAULT_COUNT = 10
 PICTURE_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF", "PPM")
 # A larger picture is shrunk to this first. A wide film's keyframes are still smaller.
 MAX_PICTURE_SIDE = 4 * KEYFRAME_SHORT_SIDE
-# A shot's start is printed to the millisecond. As a query, that time must still find the shot.
-ROUNDING_SECONDS = 0.0006
 # Where a shot lies in its film: its seconds, and its scene's number.
 PLACE = np.dtype([("start", float), ("end", float), ("scene", np.int32)])
 
