@@ -1,17 +1,21 @@
-"""Chapter files, cut lists and ad cues: one module a format, with its reader beside its writer.
+"""Write and read chapter files, cut lists and ad cues.
 
-Writing:
+targets      the table of formats, and `[FORMAT:]PATH`
+outputs      plans each film's outputs, and refuses early
+writing      writes the planned outputs
+export       what every format is written from
 
-targets   the table of formats, and `[FORMAT:]PATH`
-outputs   plans each film's outputs, and refuses early; `writing` then writes them
-export    what every format is written from
+sniffing     opens a list, and picks its reader
+unsupported  refuses by name the files that only look like lists
+entries      what the readers return: times that are still text
+measuring    puts entries on the film's clock
+reading      makes chapters or transitions of them
+retime       fits our own JSON to another copy of the film
 
-Reading:
+editors/     the timelines of video editors
+typed/       the lists that people type
+review/      the review page
+xmltext      what the XML formats share
 
-sniffing   picks a file's reader, or names its kind among the `unsupported`
-entries    what every reader returns; `measuring` puts those on the film's clock
-reading    makes chapters or transitions of them; `retime` fits our own JSON to another copy
-
-editors/ has the timelines of video editors, typed/ the lists that people type, and review/ the
-review page. Each other module is a format, except `xmltext`, which the XML formats share.
+Each other module is one format, with its reader beside its writer.
 """

@@ -39,7 +39,7 @@ class Entry(NamedTuple):
     unit: Unit = "seconds"
     stated_frame: str = ""
 
-    def error(self, problem: object) -> FormatError:
+    def error(self, problem: str) -> FormatError:
         return FormatError(f"{self.place}: {problem}")
 
 

@@ -17,7 +17,7 @@ from scenecol.timeline.timecode import is_timecode, parse_time
 log = logging.getLogger("scenecol")
 
 # Other programs round their times to milliseconds, so two that mean the same may differ by this.
-ROUNDING_SECONDS = 0.002
+TIME_SLACK_SECONDS = 0.002
 
 _INTEGER = re.compile(r"-?\d{1,12}")
 _COLON_OR_UNIT = re.compile("[:a-zA-Z]")
@@ -34,14 +34,14 @@ class Span(NamedTuple):
 def in_seconds(entries: list[Entry], clock: FrameClock, path: Path) -> list[Span]:
     """Measure a list of chapters. `path` names it in warnings."""
     editor = _clock_of_list(entries[0], clock, path)
-    entries = _settle_unit(entries, clock, path, ranges_are_frames=False)
-    return _measure(entries, partial(_seconds, editor), max_overlap=ROUNDING_SECONDS)
+    entries = _settle_unit(entries, clock, path, for_shots=False)
+    return _measure(entries, partial(_seconds, editor), max_overlap=TIME_SLACK_SECONDS)
 
 
 def in_frames(entries: list[Entry], clock: FrameClock, path: Path) -> list[Span]:
     """Measure a list of shots."""
     editor = _clock_of_list(entries[0], clock, path)
-    entries = _settle_unit(entries, clock, path, ranges_are_frames=True)
+    entries = _settle_unit(entries, clock, path, for_shots=True)
     return _measure(entries, partial(_frame, editor), max_overlap=0)
 
 
@@ -60,7 +60,7 @@ def _clock_of_list(first: Entry, clock: FrameClock, path: Path) -> EditorClock:
 
 
 def _settle_unit(
-    entries: list[Entry], clock: FrameClock, path: Path, ranges_are_frames: bool
+    entries: list[Entry], clock: FrameClock, path: Path, for_shots: bool
 ) -> list[Entry]:
     """Decide whether bare numbers count seconds or frames, where the list does not say."""
     if entries[0].unit != "unknown":
@@ -68,7 +68,7 @@ def _settle_unit(
     unit: Unit
     if not all(_INTEGER.fullmatch(entry.start) for entry in entries):
         unit = "seconds"
-    elif _ends_before_next_start(entries) or (ranges_are_frames and entries[0].end):
+    elif _ends_before_next_start(entries) or (for_shots and entries[0].end):
         unit = "frames"
     else:
         unit = _unit_that_fits(entries, clock, path)
@@ -110,11 +110,9 @@ def _measure(
     """Convert each entry's times, and refuse those that run backwards, are unsorted or overlap."""
     spans: list[Span] = []
     for entry in entries:
-        try:
+        with errors_at(entry.place):
             start = convert(entry.start, entry.unit)
             end = convert(entry.end, entry.unit) if entry.end else None
-        except FormatError as error:
-            raise entry.error(error) from error
         if end is not None and end < start:
             raise entry.error(f"ends at {entry.end}, before it starts. Mend it.")
         if spans and start <= spans[-1].start:
@@ -123,7 +121,7 @@ def _measure(
                 "Sort the list, and give each start once."
             )
         if spans and start < (spans[-1].end or 0) - max_overlap:
-            raise overlaps(entry)
+            raise overlap_error(entry)
         spans.append(Span(entry, start, end))
     return spans
 
@@ -155,7 +153,7 @@ def _frame_number(text: str) -> int:
     raise FormatError(f"{text[:40]!r} is no frame number. Give a whole number from 0, like 1234.")
 
 
-def overlaps(entry: Entry) -> FormatError:
+def overlap_error(entry: Entry) -> FormatError:
     return entry.error(
         f"starts at {entry.start}, before the one above has ended. "
         "Move that end too, or leave the ends out."

@@ -7,7 +7,7 @@ from pathlib import Path
 from scenecol.errors import FormatError
 from scenecol.formats import measuring
 from scenecol.formats.entries import END_SLACK_SECONDS, Entry, errors_at
-from scenecol.formats.measuring import ROUNDING_SECONDS, Span
+from scenecol.formats.measuring import TIME_SLACK_SECONDS, Span
 from scenecol.formats.retime import retime
 from scenecol.formats.sniffing import load
 from scenecol.support.text import plain
@@ -48,11 +48,11 @@ def _check_chapters(spans: list[Span], clock: FrameClock, path: Path) -> None:
     """Refuse starts outside the film, and warn of ends and frames that do not fit."""
     duration = clock.duration
     for entry, start, end in spans:
-        closes_the_list = entry is spans[-1].entry and start <= duration + ROUNDING_SECONDS
+        closes_the_list = entry is spans[-1].entry and start <= duration + TIME_SLACK_SECONDS
         if start >= duration and not closes_the_list:
-            raise _past_the_end(entry, entry.start, clock)
+            raise _past_the_end_error(entry, entry.start, clock)
         if end is not None and end > duration + END_SLACK_SECONDS:
-            log.warning(f"{path}: {_past_the_end(entry, entry.end, clock)}")
+            log.warning(f"{path}: {_past_the_end_error(entry, entry.end, clock)}")
         frame = entry.stated_frame
         if frame.isdecimal() and abs(float(frame) - clock.nearest_frame(start)) > 1:
             log.warning(f"{path}: {entry.place}: the time and the frame differ. The time is used.")
@@ -72,9 +72,9 @@ def _check_shots(spans: list[Span], clock: FrameClock) -> None:
     last_end = clock.frame_count + END_SLACK_SECONDS * clock.video.frame_rate
     for entry, start, end in spans:
         if end is not None and end > last_end:
-            raise _past_the_end(entry, entry.end, clock)
+            raise _past_the_end_error(entry, entry.end, clock)
         if start > clock.frame_count:
-            raise _past_the_end(entry, entry.start, clock)
+            raise _past_the_end_error(entry, entry.start, clock)
 
 
 def _transitions(spans: list[Span], clock: FrameClock) -> list[Transition]:
@@ -93,14 +93,14 @@ def _transitions(spans: list[Span], clock: FrameClock) -> list[Transition]:
         start = int(shot.start)
         gap_start = start if before.end is None else int(before.end) + ends_are_included
         if gap_start > start:
-            raise measuring.overlaps(shot.entry)
+            raise measuring.overlap_error(shot.entry)
         if start in (0, clock.frame_count):
             continue
         transitions.append(Transition("dissolve" if gap_start < start else "cut", gap_start, start))
     return transitions
 
 
-def _past_the_end(entry: Entry, time: str, clock: FrameClock) -> FormatError:
+def _past_the_end_error(entry: Entry, time: str, clock: FrameClock) -> FormatError:
     return entry.error(
         f"{time} is past the film's end ({format_time(clock.duration)}, "
         f"{clock.frame_count} frames). Check that the list belongs to this film."

@@ -8,7 +8,6 @@ from contextlib import suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any
 from xml.etree.ElementTree import Element
 
 from scenecol.errors import FilmError, FormatError
@@ -24,7 +23,8 @@ from scenecol.formats import (
     webvtt,
     xmltext,
 )
-from scenecol.formats.editors import edl, fcpxml, otio, xmeml
+from scenecol.formats.editors import conform, edl, fcpxml, otio, xmeml
+from scenecol.formats.editors.contents import Contents
 from scenecol.formats.entries import MAX_ENTRIES, Entry, over_limit, tidy_number
 from scenecol.formats.targets import MUXERS
 from scenecol.formats.typed import cells, plain, prose, tables
@@ -38,7 +38,8 @@ MAX_LIST_BYTES = 32 * 1024**2
 MAX_LINES_AND_BRACKETS = 2_000_000
 HEAD_BYTES = 4096
 
-Content = Segmentation | Iterable[Entry]
+# What a reader returns: our own JSON, an editor's timeline, or a list.
+Parsed = Segmentation | Contents | Iterable[Entry]
 
 # These come along with a list that is copied from a chat or a terminal.
 _CODE_FENCE = r"^```\w*+[ \t]*+$"
@@ -54,14 +55,14 @@ def load(path: Path, clock: FrameClock, for_shots: bool = False) -> Segmentation
 
     With `for_shots`, a file that has both gives its cuts and frames, not its markers and times.
     """
-    path = fcpxml.document(path)
+    path = fcpxml.xml_path(path)
     try:
-        content: Content | None = _chapters_of_film(path)
-        if content is None:
-            content = _parse(read_bytes(path, MAX_LIST_BYTES), path, clock, for_shots)
-        if isinstance(content, Segmentation):
-            return content
-        entries = list(islice(content, MAX_ENTRIES + 1))
+        parsed = _parse(path, clock, for_shots)
+        if isinstance(parsed, Segmentation):
+            return parsed
+        if isinstance(parsed, Contents):
+            parsed = conform.to_entries(parsed, clock, for_shots)
+        entries = list(islice(parsed, MAX_ENTRIES + 1))
     except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
         raise FormatError(f"a field is missing or misshapen ({error}). Mend it.") from error
     except RecursionError as error:
@@ -74,6 +75,26 @@ def load(path: Path, clock: FrameClock, for_shots: bool = False) -> Segmentation
         entry._replace(start=tidy_number(entry.start), end=tidy_number(entry.end))
         for entry in entries
     ]
+
+
+def _parse(path: Path, clock: FrameClock, for_shots: bool) -> Parsed:
+    chapters = _chapters_of_film(path)
+    if chapters is not None:
+        return chapters
+    data = read_bytes(path, MAX_LIST_BYTES)
+    line_count = max(data.count(b"\r"), data.count(b"\n"))
+    bracket_count = sum(map(data.count, b"<[{"))
+    if line_count + bracket_count > MAX_LINES_AND_BRACKETS:
+        raise over_limit(MAX_LINES_AND_BRACKETS, "lines and brackets")
+    if xmltext.declares_code_page(data):
+        return _from_xml(xmltext.parse(data))
+    text = _COPIED_MARKUP.sub("", decode(data, path))
+    unsupported.refuse_text(text, path)
+    if _OPENS_AS_XML.match(text):
+        return _from_xml(xmltext.parse(text))
+    if _OPENS_AS_JSON.match(text):
+        return _from_json(text, path)
+    return _from_text(text, clock, for_shots)
 
 
 def _chapters_of_film(path: Path) -> list[Entry] | None:
@@ -100,26 +121,10 @@ def _chapters_of_film(path: Path) -> list[Entry] | None:
     ]
 
 
-def _parse(data: bytes, path: Path, clock: FrameClock, for_shots: bool) -> Content:
-    line_count = max(data.count(b"\r"), data.count(b"\n"))
-    bracket_count = sum(map(data.count, b"<[{"))
-    if line_count + bracket_count > MAX_LINES_AND_BRACKETS:
-        raise over_limit(MAX_LINES_AND_BRACKETS, "lines and brackets")
-    if xmltext.declares_code_page(data):
-        return _from_xml(xmltext.parse(data), clock, for_shots)
-    text = _COPIED_MARKUP.sub("", decode(data, path))
-    unsupported.refuse_text(text, path)
-    if _OPENS_AS_XML.match(text):
-        return _from_xml(xmltext.parse(text), clock, for_shots)
-    if _OPENS_AS_JSON.match(text):
-        return _from_json(text, path, clock, for_shots)
-    return _from_text(text, clock, for_shots)
-
-
-def _from_text(text: str, clock: FrameClock, for_shots: bool) -> Iterable[Entry]:
+def _from_text(text: str, clock: FrameClock, for_shots: bool) -> Parsed:
     """A title may quote another format, so the signature or header that comes first decides."""
-    readers: dict[re.Pattern[str], Callable[[str], Iterable[Entry]]] = {
-        edl.SIGNATURE: partial(edl.read, clock=clock, prefer_cuts=for_shots),
+    readers: dict[re.Pattern[str], Callable[[str], Parsed]] = {
+        edl.SIGNATURE: partial(edl.read, clock=clock),
         webvtt.SIGNATURE: partial(webvtt.read, clock=clock),
         ffmetadata.SIGNATURE: ffmetadata.read,
         ffprobe.SIGNATURE: ffprobe.read,
@@ -135,26 +140,26 @@ def _from_text(text: str, clock: FrameClock, for_shots: bool) -> Iterable[Entry]
             return readers[first.re](text)
     text = prose.without_film_title(text, clock.duration)
     if header := cells.find_header(text):
-        return tables.read(text, header, clock, prefer_frames=for_shots)
+        return tables.read(text, header, clock, for_shots)
     return plain.read(text, clock)
 
 
-def _from_xml(root: Element, clock: FrameClock, for_shots: bool) -> Iterable[Entry]:
+def _from_xml(root: Element) -> Parsed:
     match root.tag:
         case "chapters":
             return matroska.read(root)
         case "vmap":
             return vmap.read(root)
         case "fcpxml":
-            return fcpxml.read(root, clock, for_shots)
+            return fcpxml.read(root)
         case "xmeml":
-            return xmeml.read(root, clock, for_shots)
+            return xmeml.read(root)
     raise FormatError(f"<{root.tag[:40]}> holds no chapters. Give Matroska's or an editor's XML.")
 
 
-def _from_json(text: str, path: Path, clock: FrameClock, for_shots: bool) -> Content:
+def _from_json(text: str, path: Path) -> Parsed:
     try:
-        record: Any = json.loads(text)
+        record = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise FormatError(f"is not valid JSON ({error}). Mend it.") from error
     if isinstance(record, list):
@@ -162,5 +167,5 @@ def _from_json(text: str, path: Path, clock: FrameClock, for_shots: bool) -> Con
     if any(key in record for key in _CHAPTER_RECORD_KEYS):
         return podcast.read(record.get("chapters") or [])
     if "OTIO_SCHEMA" in record:
-        return otio.read(record, clock, for_shots)
+        return otio.read(record)
     return from_record(record, path)

@@ -54,15 +54,17 @@ class Target:
     def parse(cls, spec: str) -> Self:
         name, colon, path = spec.partition(":")
         if not colon or name.lower() not in FORMATS:
-            name, path = "json" if spec == "-" else PurePath(spec).suffix[1:], spec
-        if name.lower() not in FORMATS or not path:
+            name = "json" if spec == "-" else PurePath(spec).suffix[1:]
+            path = spec
+        name = name.lower()
+        if name not in FORMATS or not path:
             raise UsageError(
                 f"{spec}: names no format and file. Give a known extension, or FORMAT:PATH with "
                 f"one of {', '.join(FORMATS)}."
             )
-        if name.lower() in MUXERS and path == "-":
+        if name in MUXERS and path == "-":
             raise UsageError(f"{spec}: a film cannot go to standard output. Give a file name.")
-        return cls(name.lower(), path)
+        return cls(name, path)
 
     def path_for(self, film: Path, relpath: PurePath) -> Path | None:
         """Fill in `{name}`, `{dir}` and `{relpath}`, the first and last without an extension."""

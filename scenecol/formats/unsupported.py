@@ -71,21 +71,21 @@ _KODI_LINE = re.compile(rf"{_KODI_TIME}[ \t]+{_KODI_TIME}(?:[ \t]+(?P<action>[0-
 def refuse_binary(head: bytes) -> None:
     for first_bytes, format in _BY_FIRST_BYTES.items():
         if head.startswith(first_bytes):
-            raise not_read(*format)
+            raise unsupported_error(*format)
 
 
 def refuse_text(text: str, path: Path) -> None:
     head = text[:HEAD_CHARACTERS]
     for pattern, format in _BY_PATTERN.items():
         if re.search(pattern, head, re.IGNORECASE | re.MULTILINE):
-            raise not_read(*format)
+            raise unsupported_error(*format)
     if path.suffix.lower() == ".lrc":
-        raise not_read(*_LYRICS)
+        raise unsupported_error(*_LYRICS)
     if _is_kodi_edl(head, path):
-        raise not_read("Kodi's or MPlayer's EDL, a list of parts to skip")
+        raise unsupported_error("Kodi's or MPlayer's EDL, a list of parts to skip")
 
 
-def not_read(name: str, remedy: str = _GIVE_CHAPTERS) -> FormatError:
+def unsupported_error(name: str, remedy: str = _GIVE_CHAPTERS) -> FormatError:
     return FormatError(f"scenecol does not read {name}. {remedy}")
 
 

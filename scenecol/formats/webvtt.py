@@ -8,7 +8,7 @@ from statistics import median
 
 from scenecol.formats.entries import MAX_ENTRIES, Entry, bad_line, rough_value
 from scenecol.formats.export import Export
-from scenecol.formats.unsupported import not_read
+from scenecol.formats.unsupported import unsupported_error
 from scenecol.timeline.clock import FrameClock
 from scenecol.timeline.timecode import format_time
 
@@ -48,7 +48,7 @@ def read(text: str, clock: FrameClock) -> list[Entry]:
         return cues
     if _CAPTION_MARKS.search(text) or _are_like_captions(cues):
         remedy = "If these are chapters, make the first line `WEBVTT chapters`."
-        raise not_read("WebVTT subtitles", remedy)
+        raise unsupported_error("WebVTT subtitles", remedy)
     return cues
 
 

@@ -13,6 +13,7 @@ from scenecol.timeline.values import Chapter
 
 log = logging.getLogger("scenecol")
 
+# YouTube's rules for the chapters of a video, and for the length of its description.
 MIN_CHAPTERS = 3
 MIN_SECONDS = 10
 MAX_CHARACTERS = 5000
@@ -43,13 +44,13 @@ def render(export: Export) -> str:
 
 
 def shared_scenes(result: Segmentation) -> Segmentation:
-    """Give a command's other outputs the scenes of its YouTube list, unless those are fewer."""
+    """The scenes for all of a command's outputs: those chosen for YouTube, if as many fit."""
     selected = _select_long_scenes(result)
     return selected if len(selected.scenes) == len(result.scenes) else result
 
 
 def _select_long_scenes(result: Segmentation) -> Segmentation:
-    """Where merging would fall short of a count, choose as many scenes that need no merging."""
+    """If merging would leave fewer scenes than --count, choose again among long enough ones."""
     selection = result.selection
     if not (selection and selection.count and result.scores):
         return result
@@ -74,8 +75,7 @@ def _merge_short_chapters(chapters: list[Chapter]) -> dict[int, Chapter]:
         if film_end - start < MIN_SECONDS:
             break
         if start - last_start < MIN_SECONDS:
-            # The last chapter that was kept is short. It gives way to a long one, unless it opens
-            # the film.
+            # The chapter before is short. A long one replaces it, unless it is the film's first.
             is_long = round(chapter.end) - start >= MIN_SECONDS
             if not is_long or len(kept) == 1:
                 continue

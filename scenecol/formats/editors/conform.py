@@ -1,12 +1,11 @@
 """Find where the markers and clips of an editor's timeline lie in the film.
 
-The film is either the timeline's source, which it was cut from, or its render. The film's length
-tells which. All times are seconds at the editor's constant rate.
+The timeline was either cut from the film (its source), or the film was made from the timeline (its
+render). The film's length tells which. All times are seconds at the editor's constant rate.
 """
 
 import logging
 from bisect import bisect_right
-from collections.abc import Sequence
 from operator import attrgetter
 
 from scenecol.errors import FormatError
@@ -20,12 +19,11 @@ from scenecol.timeline.values import TIME_DECIMALS
 log = logging.getLogger("scenecol")
 
 
-def to_entries(timelines: Sequence[Contents], clock: FrameClock, prefer_cuts: bool) -> list[Entry]:
+def to_entries(timeline: Contents, clock: FrameClock, for_shots: bool) -> list[Entry]:
     """List the markers, or the clips if there is no marker. A shot list prefers the clips."""
-    timeline = _only_timeline(timelines)
     clips = sorted(timeline.clips, key=attrgetter("start"))
     film_clips = _clips_cut_from_film(clips, timeline.length, clock) if clips else []
-    if not (prefer_cuts and len(clips) > 1):
+    if not (for_shots and len(clips) > 1):
         _warn_of_trimmed_markers(timeline)
         if markers := timeline.markers:
             if film_clips:
@@ -35,14 +33,6 @@ def to_entries(timelines: Sequence[Contents], clock: FrameClock, prefer_cuts: bo
         film_clips.sort(key=attrgetter("start_in_media"))
         return [_entry(clip, clip.start_in_media, clip.end_in_media) for clip in film_clips]
     return [_entry(clip, clip.start, clip.end) for clip in clips]
-
-
-def _only_timeline(timelines: Sequence[Contents]) -> Contents:
-    """A project's export may hold several timelines, of which one at most may have markers."""
-    chosen = [timeline for timeline in timelines if timeline.markers] or timelines
-    if len(chosen) > 1:
-        raise FormatError(f"holds {len(chosen)} timelines. Export only the one of this film.")
-    return chosen[0] if chosen else Contents()
 
 
 def _clips_cut_from_film(
@@ -104,7 +94,7 @@ def _follow_into_film(marker: Marker, film_clips: list[PictureClip]) -> Marker:
 
 
 def _one_for_each_time(markers: list[Marker]) -> list[Marker]:
-    """Editors repeat a clip's markers on its sound. The first title of a time is kept."""
+    """Keep one marker at each time, since editors repeat a clip's markers on its sound."""
     kept: list[Marker] = []
     # Rounding keeps the markers of one time in the file's order.
     for marker in sorted(markers, key=lambda marker: round(marker.start, TIME_DECIMALS)):
@@ -116,7 +106,7 @@ def _one_for_each_time(markers: list[Marker]) -> list[Marker]:
 
 
 def _warn_of_trimmed_markers(timeline: Contents) -> None:
-    """Both halves of a split clip list all its markers, so most of these are shown elsewhere."""
+    """Warn only of those that no clip shows: both halves of a split clip list all its markers."""
     shown = {marker.title for marker in timeline.markers}
     if lost := [marker for marker in timeline.trimmed_markers if marker.title not in shown]:
         log.warning(

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from scenecol.errors import FormatError
 from scenecol.formats.entries import MAX_ENTRIES
 
-# Times that differ by less are on one frame at any rate.
+# Two times that are closer than this lie on the same frame, at any rate.
 SAME_TIME_SECONDS = 0.0005
 # Nested timelines can multiply a small file's items without bound.
 MAX_ITEMS = 10 * MAX_ENTRIES
@@ -57,12 +57,10 @@ class Placement(NamedTuple):
 
 
 class Marker(NamedTuple):
-    """Only Final Cut tells chapter markers from others."""
-
     place: str
     title: str
     start: float
-    is_chapter: bool
+    is_chapter: bool  # Only Final Cut has a kind of marker for chapters.
 
 
 class MediaReference(NamedTuple):
@@ -90,7 +88,7 @@ class PictureClip(NamedTuple):
 
 @dataclass
 class Contents:
-    """`trimmed_markers` are on parts of clips that the timeline does not show."""
+    """One timeline. Its `trimmed_markers` are on parts of clips that it does not show."""
 
     clips: list[PictureClip] = field(default_factory=list)
     markers: list[Marker] = field(default_factory=list)
@@ -137,3 +135,11 @@ class Contents:
             start_in_media = media.shift + placement.start - placement.shift
             clip = clip._replace(media=media, start_in_media=start_in_media)
         self.clips.append(clip)
+
+
+def only_timeline(timelines: list[Contents]) -> Contents:
+    """A project's export may hold several timelines, of which one at most may have markers."""
+    chosen = [timeline for timeline in timelines if timeline.markers] or timelines
+    if len(chosen) > 1:
+        raise FormatError(f"holds {len(chosen)} timelines. Export only the one of this film.")
+    return chosen[0] if chosen else Contents()

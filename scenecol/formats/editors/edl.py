@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 
 from scenecol.errors import FormatError
-from scenecol.formats.editors.conform import to_entries
 from scenecol.formats.editors.contents import Contents, MediaReference, Placement
 from scenecol.formats.editors.sequence import SceneSequence
 from scenecol.formats.entries import END_SLACK_SECONDS, Entry, bad_line, errors_at
@@ -75,18 +74,16 @@ def render(export: Export) -> str:
     return text
 
 
-def read(text: str, clock: FrameClock, prefer_cuts: bool) -> list[Entry]:
+def read(text: str, clock: FrameClock) -> Contents | list[Entry]:
+    """Read a timeline, or Resolve's list of markers, which states no start or length of one."""
     edl = _Parser(is_from_resolve="|M:" in text)
     for number, line in enumerate(text.split("\n"), 1):
         edl.add_line(number, line.strip())
-    if edl.resolve_markers:  # their list says nothing of the timeline's start or length
+    if edl.resolve_markers:
         _refuse_events_without_marker(edl.events, edl.resolve_markers)
         # With the hours padded to two digits, timecodes sort as text.
         return sorted(edl.resolve_markers, key=lambda entry: entry.start.zfill(len(RECORD_START)))
-    if not edl.events:
-        return []
-    timeline = _contents(edl.events, edl.locators, EditorClock.of(clock))
-    return to_entries([timeline], clock, prefer_cuts)
+    return _contents(edl.events, edl.locators, EditorClock.of(clock))
 
 
 @dataclass

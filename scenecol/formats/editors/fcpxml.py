@@ -11,14 +11,11 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement
 
 from scenecol.errors import FormatError
-from scenecol.formats.editors.conform import to_entries
-from scenecol.formats.editors.contents import Contents, MediaReference, Placement
+from scenecol.formats.editors.contents import Contents, MediaReference, Placement, only_timeline
 from scenecol.formats.editors.sequence import STEREO, SceneSequence
-from scenecol.formats.entries import Entry
 from scenecol.formats.export import Export
 from scenecol.formats.xmltext import place_of, to_text
 from scenecol.support.text import one_line
-from scenecol.timeline.clock import FrameClock
 
 log = logging.getLogger("scenecol")
 
@@ -29,8 +26,8 @@ FILE_ITEMS = {"asset-clip", "video"}
 PICTURE_ITEMS = {*FILE_ITEMS, "mc-clip", "title"}
 CONTAINER_ITEMS = {"clip", "sync-clip", "ref-clip", "audition", "spine"}
 STORY_ITEMS = {*PICTURE_ITEMS, *CONTAINER_ITEMS, "audio", "gap", "transition"}
-# Final Cut plays a clip frame for frame, and so at another speed, if its rate differs by a share
-# between these two from the sequence's rate, or from half or twice that.
+# Final Cut changes a clip's speed to fit the sequence if their rates are close but not equal, as
+# 24 and 25 are. Half and twice the rate count too. "Close" is a relative difference in this range.
 LEAST_CONFORMED_DIFFERENCE = 0.0005
 MOST_CONFORMED_DIFFERENCE = 0.05
 
@@ -96,12 +93,12 @@ def _sequence_sound(sequence: SceneSequence) -> dict[str, str]:
     }
 
 
-def document(path: Path) -> Path:
+def xml_path(path: Path) -> Path:
     """The XML file in a `.fcpxmld` bundle, which is a folder, or else the path itself."""
     return path / "Info.fcpxml" if path.suffix.lower() == ".fcpxmld" and path.is_dir() else path
 
 
-def read(root: Element, clock: FrameClock, prefer_cuts: bool) -> list[Entry]:
+def read(root: Element) -> Contents:
     """Read the project or, in a file that has none, the clip that was exported from the browser."""
     resources = {resource.get("id"): resource for resource in root.iterfind("resources/*")}
     compound_clips = set(root.iterfind("resources//sequence"))
@@ -109,8 +106,7 @@ def read(root: Element, clock: FrameClock, prefer_cuts: bool) -> list[Entry]:
     if not timelines:
         for parent in root, *root.iter("event"):
             timelines += [item for item in parent if item.tag in STORY_ITEMS]
-    contents = [_Reader(resources).read(timeline) for timeline in timelines]
-    return to_entries(contents, clock, prefer_cuts)
+    return only_timeline([_Reader(resources).read(timeline) for timeline in timelines])
 
 
 @dataclass

@@ -7,12 +7,15 @@ from a later version of the library.
 from dataclasses import asdict
 from typing import Any
 
-from scenecol.formats.editors.conform import to_entries
-from scenecol.formats.editors.contents import MAX_DEPTH, Contents, MediaReference, Placement
+from scenecol.formats.editors.contents import (
+    MAX_DEPTH,
+    Contents,
+    MediaReference,
+    Placement,
+    only_timeline,
+)
 from scenecol.formats.editors.sequence import SceneClip, SceneSequence
-from scenecol.formats.entries import Entry
 from scenecol.formats.export import Export
-from scenecol.timeline.clock import FrameClock
 
 # OTIO has no fields for links and channels. Resolve keeps them in metadata under this name.
 RESOLVE = "Resolve_OTIO"
@@ -58,7 +61,7 @@ def render(export: Export) -> str:
     return core.serialize_json_to_string(timeline, indent=1) + "\n"
 
 
-def read(record: Record, clock: FrameClock, prefer_cuts: bool) -> list[Entry]:
+def read(record: Record) -> Contents:
     """Read a timeline, or a collection that holds one."""
     members = record["children"] if _schema(record) == "SerializableCollection" else [record]
     timelines = []
@@ -66,7 +69,7 @@ def read(record: Record, clock: FrameClock, prefer_cuts: bool) -> list[Entry]:
         contents = Contents()
         _add_item(contents, member.get("tracks", member), "the timeline", Placement())
         timelines.append(contents)
-    return to_entries(timelines, clock, prefer_cuts)
+    return only_timeline(timelines)
 
 
 def _add_item(contents: Contents, item: Record, place: str, placement: Placement) -> None:

@@ -12,14 +12,11 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement
 
 from scenecol.errors import FormatError
-from scenecol.formats.editors.conform import to_entries
-from scenecol.formats.editors.contents import Contents, MediaReference, Placement
+from scenecol.formats.editors.contents import Contents, MediaReference, Placement, only_timeline
 from scenecol.formats.editors.sequence import STEREO, SceneClip, SceneSequence
-from scenecol.formats.entries import Entry
 from scenecol.formats.export import Export
 from scenecol.formats.xmltext import add_element, add_texts, place_of, to_text
 from scenecol.support.text import one_line
-from scenecol.timeline.clock import FrameClock
 from scenecol.timeline.timecode import NTSC_SLOWDOWN, format_timecode, nominal_rate
 
 # A rate such as 2997/100 stands for 30000/1001.
@@ -182,7 +179,7 @@ def _clip_id(track: _Track, clip: SceneClip) -> str:
     return f"clipitem-{track.kind}-{track.number}-{clip.number}"
 
 
-def read(root: Element, clock: FrameClock, prefer_cuts: bool) -> list[Entry]:
+def read(root: Element) -> Contents:
     """Read the sequence or, in a file that has none, the master clip."""
     definitions = {
         (element.tag, element.get("id")): element
@@ -197,7 +194,7 @@ def read(root: Element, clock: FrameClock, prefer_cuts: bool) -> list[Entry]:
         reader = _Reader(definitions)
         reader.add_sequence(sequence, Placement())
         timelines.append(reader.contents)
-    return to_entries(timelines, clock, prefer_cuts)
+    return only_timeline(timelines)
 
 
 @dataclass

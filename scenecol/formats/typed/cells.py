@@ -11,9 +11,8 @@ from scenecol.formats.entries import MAX_ENTRIES, bad_line, over_limit, rough_va
 from scenecol.formats.typed.headings import Heading, fold, names_a_title, read_heading
 from scenecol.formats.typed.lines import Line
 from scenecol.formats.typed.prose import refuse_stray_time
-from scenecol.formats.typed.punctuation import has_text
+from scenecol.formats.typed.punctuation import DELIMITERS, OPENS_WITH_A_DIGIT, has_digit, has_text
 
-DELIMITERS = "\t;,|"
 HEADER_WITHIN_LINES = 50
 MAX_HEADER_CHARACTERS = 10_000
 MAX_CELLS = 5_000_000
@@ -21,7 +20,6 @@ MAX_ROWS = MAX_ENTRIES + HEADER_WITHIN_LINES  # Some rows may turn out to be pro
 # A column is believed to hold times when one of this many rows has a time in it.
 TRIAL_ROWS = 4
 
-_OPENS_WITH_A_NUMBER = re.compile(r"\W*\d")
 _EXCEL_TIME = re.compile(r"(1[0-2]|0?[1-9])(:\d\d:\d\d)\sAM")  # 0:01:00 shows as 12:01:00 AM.
 _MARKDOWN_EMPHASIS = re.compile(r"(\*\*|`)(.+)\1")
 _SOUND_TRACK = re.compile(r"A\d+")
@@ -65,7 +63,7 @@ def find_header(text: str) -> Header | None:
     for number, line in enumerate(lines[:HEADER_WITHIN_LINES], 1):
         delimiter = max(DELIMITERS, key=line.count)
         names = _split_line(line, delimiter)
-        if len(names) < 2 or any(map(_OPENS_WITH_A_NUMBER.match, names)):
+        if len(names) < 2 or any(map(OPENS_WITH_A_DIGIT.match, names)):
             continue
         if ", " in line and any(map(_is_phrase, names)):  # First, thanks for watching
             continue
@@ -171,7 +169,7 @@ def _parse_csv(lines: list[str], header: Header, quoted: bool) -> list[_Record]:
 
 def _join_units(names: list[str], record: _Record) -> list[str] | None:
     """If the record is a row of units, such as `min,min,`, add them to the names."""
-    if any(map(str.isdecimal, "".join(record.cells))):
+    if any(map(has_digit, record.cells)):
         return None
     units = [cell.strip("()[]") for cell in record.cells[: len(names)]]
     pairs = list(zip_longest(names, units, fillvalue=""))
@@ -188,7 +186,7 @@ def _drop_closing_prose(records: list[_Record], names: list[str], delimiter: str
         stands_apart = len(records) > 1 and number > records[-2].line_number + 1
         is_padded_phrase = " " in cells[0] and not any(cells[1:])
         is_prose = stands_apart or is_padded_phrase or len(cells) == 1
-        if not is_prose or _OPENS_WITH_A_NUMBER.match(cells[0]):
+        if not is_prose or OPENS_WITH_A_DIGIT.match(cells[0]):
             return
         refuse_stray_time(Line(number, delimiter.join(cells)))
         records.pop()

@@ -5,7 +5,7 @@ import unicodedata
 from typing import Literal, NamedTuple
 
 from scenecol.formats.typed.lines import Line
-from scenecol.formats.typed.punctuation import has_text
+from scenecol.formats.typed.punctuation import DELIMITERS, has_digit, has_text
 from scenecol.formats.typed.rows import Row
 from scenecol.formats.typed.times import Notation
 
@@ -89,7 +89,7 @@ _SPACED_NAME = re.compile(
 
 def read_heading(name: str) -> Heading | None:
     """Read a name such as `Start`, `end_frame` or `Dauer (min)`. None means that it is no time."""
-    if len(name) > MAX_NAME_CHARACTERS or any(map(str.isdecimal, _BRACKETED.sub("", name))):
+    if len(name) > MAX_NAME_CHARACTERS or has_digit(_BRACKETED.sub("", name)):
         return None
     name = fold(name)
     words, _, remark = re.sub(r"[\[{]", "(", name).partition("(")
@@ -175,7 +175,7 @@ def _nearest_heading(line: Line, first: Row) -> Heading:
 
 
 def _first_of_spaced_names(line: Line) -> Heading | None:
-    """Read a header whose names are parted by spaces, such as `Title  Start (min)  End`."""
+    """Read a header whose names are separated by spaces, such as `Title  Start (min)  End`."""
     headings = []
     for name in _SPACED_NAME.findall(line.text[:MAX_LINE_CHARACTERS]):
         if heading := read_heading(name):
@@ -190,7 +190,7 @@ def _first_of_spaced_names(line: Line) -> Heading | None:
 
 def _has_same_cells(line: Line, row: Row) -> bool:
     """Whether a line is split as the row is, and so is its header: `Perc;Cím` above `0;Opening`."""
-    for delimiter in "\t;,|":
+    for delimiter in DELIMITERS:
         _, _, rest = line.text.partition(delimiter)
         is_sentence = delimiter in ";," and f"{delimiter} " in line.text
         has_as_many = line.text.count(delimiter) == row.line.text.count(delimiter)

@@ -63,7 +63,7 @@ def _choose_layout(lines: list[Line]) -> tuple[Layout, list[Row]]:
 
 
 def _prevails(notation: Notation, lines: list[Line]) -> bool:
-    """Whether a notation marks 0, or stands at the edge of more lines than the lower ones do."""
+    """Whether the list writes its 0 in this notation, or more of its lines than in lower ones."""
     using = set()
     for line in lines:
         at_edges = [time for row in _readings(line, notation) for time in row.times]
@@ -75,10 +75,10 @@ def _prevails(notation: Notation, lines: list[Line]) -> bool:
     if not using:
         return False
     with_numbers = (row for line in lines for row in _readings(line, Notation.NUMBER))
-    rivals = {row.line.number for row in with_numbers if row.outermost(1).start.notation < notation}
-    if len(using) == len(rivals):  # Clock times win a tie, and units only as in `1 5m Opening`.
-        return notation == Notation.CLOCK or using == rivals
-    return len(using) > len(rivals)
+    lower = {row.line.number for row in with_numbers if row.outermost(1).start.notation < notation}
+    if len(using) == len(lower):  # Clock times win a tie, and units only as in `1 5m Opening`.
+        return notation == Notation.CLOCK or using == lower
+    return len(using) > len(lower)
 
 
 def _readings(line: Line, notation: Notation) -> list[Row]:
@@ -91,7 +91,7 @@ def _times_come_first(opening: list[Row], closing: list[Row], notation: Notation
     """Each line with a time at only one of its edges has a vote."""
     if not closing:
         return True
-    # Any sentence may end with a number, as `See part 2` does. It takes a mark to make it a time.
+    # Any sentence may end with a number, as `See part 2` does. Only a mark shows that it is a time.
     if not opening:
         starts_at_zero = any(time.value == 0 for time in closing[0].times)
         is_all_marked = all(row.separator or not row.times[-1].text.isdecimal() for row in closing)
@@ -146,12 +146,13 @@ def _position(line: Line, rows: list[Row], paragraphs: dict[int, int]) -> Positi
 
 
 def _irregular_row(line: Line, position: Position, layout: Layout) -> Row | None:
-    """An entry that is turned round, or in a lower notation, and yet can mean nothing else."""
+    """A clear entry that has its time on the other side of the title, or in a lower notation."""
     if not line.times or position == "apart":
         return None
-    turned = Layout(layout.notation, not layout.time_first).row(line)
-    if turned and layout.notation > Notation.NUMBER:
-        return turned if turned.start.value == 0 or _is_set_off(turned, position) else None
+    swapped = Layout(layout.notation, not layout.time_first).row(line)
+    if swapped and layout.notation > Notation.NUMBER:
+        is_entry = swapped.start.value == 0 or _is_clear_of_title(swapped, position)
+        return swapped if is_entry else None
     lower = Layout(Notation.NUMBER, time_first=True).row(line)
     if lower and layout.time_first and not holds_clock_time(line.text):
         lower = lower.outermost(1)
@@ -159,8 +160,8 @@ def _irregular_row(line: Line, position: Position, layout: Layout) -> Row | None
     return None
 
 
-def _is_set_off(row: Row, position: Position) -> bool:
-    """Whether a turned row's time stands clear of its title, unlike one in a sentence."""
+def _is_clear_of_title(row: Row, position: Position) -> bool:
+    """Whether such a row's time stands clear of its title, unlike one in a sentence."""
     if row.time_first:  # `1:00 - Harbour`, or `1:00 Harbour` between two entries
         return bool(row.separator) or position == "inside"
     if row.is_total:

@@ -7,13 +7,12 @@ from typing import NamedTuple
 
 from scenecol.errors import FormatError
 from scenecol.formats.entries import MAX_ENTRIES, are_row_numbers, bad_line, over_limit
-from scenecol.formats.typed.punctuation import MAX_MARKS, has_text, without_bullet
+from scenecol.formats.typed.punctuation import MAX_MARKS, has_digit, has_text, without_bullet
 from scenecol.formats.typed.times import Time, find_times, holds_clock_time
 
 MAX_NUMBERS = 1_000_000
 MAX_PROSE_LINES_WITH_NUMBERS = 1000
 
-_DIGIT = re.compile(r"\d")
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u202a\u202b\u202c\u2060"), " ")
 _MARKDOWN_LINK = re.compile(r"\[([^\[\]]{1,300})\]\((?:https?://|[#?])[^()\s]{0,2000}\)")
 _QUOTED_DECIMAL = re.compile(r'(?<![^,])"([\d:]++),(\d++)"(?![^,])')  # "2,4",Harbour
@@ -42,18 +41,18 @@ class Line(NamedTuple):
 def split_lines(text: str) -> list[Line]:
     """The lines that hold a letter or a digit, and are no comments."""
     lines = list(_tidy_lines(text))
-    with_digits = [line for line in lines if _DIGIT.search(line.text)]
+    with_digits = [line for line in lines if has_digit(line.text)]
     if len(with_digits) > MAX_ENTRIES + MAX_PROSE_LINES_WITH_NUMBERS:
         raise over_limit(MAX_ENTRIES, "entries")
-    decimal_comma = not _commas_part_cells(with_digits)
+    decimal_comma = not _commas_separate_cells(with_digits)
     timed = {}
     count = 0
-    for number, line, _ in with_digits:
-        times = find_times(line, decimal_comma, limit=MAX_NUMBERS + 1 - count)
+    for line in with_digits:
+        times = find_times(line.text, decimal_comma, limit=MAX_NUMBERS + 1 - count)
         count += len(times)
         if count > MAX_NUMBERS:
             raise over_limit(MAX_NUMBERS, "numbers")
-        timed[number] = Line(number, line, times)
+        timed[line.number] = Line(line.number, line.text, times)
     return [timed.get(line.number, line) for line in lines]
 
 
@@ -76,7 +75,7 @@ def _tidy_lines(text: str) -> Iterator[Line]:
         yield Line(number, line.strip())
 
 
-def _commas_part_cells(lines: list[Line]) -> bool:
+def _commas_separate_cells(lines: list[Line]) -> bool:
     """Tell `0,59`, a first and a last frame, from `2,4`, a time with a decimal comma."""
     if not any("," in line.text for line in lines):
         return False

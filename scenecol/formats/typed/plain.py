@@ -12,8 +12,8 @@ from scenecol.formats.typed.times import Notation
 from scenecol.formats.typed.titles import take_titles
 from scenecol.timeline.clock import FrameClock
 
-# With less film than this for each entry, starts may add up to its length by chance.
-TELLING_SECONDS_EACH = 100
+# Starts that lie closer together than this may add up to the film's length by chance.
+MIN_MEAN_TRACK_SECONDS = 100
 
 _ENDS_WITH_SECONDS = re.compile(r"\d ?s", re.IGNORECASE)
 _SMALLER_PART = re.compile(r"(?::|[.,]? (?:and )?)[0-5]?\d(?:s|\b)")  # the end of `1 min 30`
@@ -58,4 +58,4 @@ def _may_be_track_list(rows: list[Row], titles: list[str], clock: FrameClock) ->
         return False
     if not rows[0].time_first:
         return True
-    return len(rows) > 2 and all(titles) and clock.duration > TELLING_SECONDS_EACH * len(rows)
+    return len(rows) > 2 and all(titles) and clock.duration > MIN_MEAN_TRACK_SECONDS * len(rows)

@@ -6,7 +6,7 @@ from typing import Literal
 from scenecol.errors import FormatError
 from scenecol.formats.entries import END_SLACK_SECONDS
 from scenecol.formats.typed.lines import Line, is_comment
-from scenecol.formats.typed.punctuation import has_text
+from scenecol.formats.typed.punctuation import OPENS_WITH_A_DIGIT, has_digit, has_text
 from scenecol.formats.typed.rows import TOTAL, Layout, Row
 from scenecol.formats.typed.times import LINK_OR_DATE, Notation, find_times, holds_clock_time
 
@@ -17,7 +17,6 @@ FILM_TITLE_WITHIN_LINES = 10
 MAX_NUMBERS_IN_A_FILM_TITLE = 20
 
 _STATES_A_TOTAL = re.compile(rf"{TOTAL.pattern}\d", re.IGNORECASE)
-_DIGIT = re.compile(r"\d")
 _FAILED_NUMBER = re.compile(r"\W*(nan|inf(inity)?|n/a|null|none|ref|value|div/0|num)\b", re.I)
 _TIME_IN_A_LINK = re.compile(r"[?&#]t=\d")
 _MISTYPED = (
@@ -41,7 +40,7 @@ def without_film_title(text: str, film_seconds: float) -> str:
         if not holds_clock_time(line, in_prose=True):
             continue
         below = lines[index + 1 :]
-        if _is_film_title(line, film_seconds) and any(map(_DIGIT.search, below)):
+        if _is_film_title(line, film_seconds) and any(map(has_digit, below)):
             return "\n".join([*lines[:index], "", *below])
         break
     return text
@@ -59,7 +58,7 @@ def refuse_stray_time(line: Line) -> None:
     """Outside a list, only a comment or a statement of the film's length may hold a clock time."""
     is_allowed = is_comment(line.text) or _STATES_A_TOTAL.match(line.text)
     if not is_allowed and holds_clock_time(line.text, in_prose=True):
-        raise gives_no_time(line)
+        raise no_time_error(line)
 
 
 def refuse_any_time(lines: list[Line]) -> None:
@@ -67,17 +66,17 @@ def refuse_any_time(lines: list[Line]) -> None:
     for line in lines:
         refuse_stray_time(line)
     for line in lines:
-        if re.match(r"\W*\d", line.text):
-            raise gives_no_time(line)
+        if OPENS_WITH_A_DIGIT.match(line.text):
+            raise no_time_error(line)
 
 
 def refuse_unless_prose(line: Line, position: Position, layout: Layout) -> None:
-    """Raise if a line may have been meant as an entry. The nearer the list, the less it takes."""
+    """Raise if a line may have been meant as an entry. Nearer lines are checked more strictly."""
     if not holds_clock_time(line.text):
         if _may_hold_a_time(line.text, position, layout):
-            raise gives_no_time(line)
+            raise no_time_error(line)
     elif position == "inside" or (position == "beside" and _OPENS_MISTYPED.match(line.text)):
-        raise gives_no_time(line)
+        raise no_time_error(line)
     else:
         refuse_stray_time(line)
 
@@ -91,7 +90,7 @@ def _may_hold_a_time(text: str, position: Position, layout: Layout) -> bool:
     if position == "apart":
         return False
     if layout.notation < Notation.CLOCK:
-        return bool(_DIGIT.search(text) or _FAILED_NUMBER.match(text))
+        return has_digit(text) or bool(_FAILED_NUMBER.match(text))
     if not layout.time_first and _ENDS_WITH_A_NUMBER.search(text):
         return True
     return bool(_OPENS_WITH_A_NUMBER.match(text) or _ENDS_MISTYPED.search(text))
@@ -120,7 +119,7 @@ def _style(row: Row) -> tuple[Notation, bool, str]:
     return row.start.notation, has_bullet, row.separator
 
 
-def gives_no_time(line: Line) -> FormatError:
+def no_time_error(line: Line) -> FormatError:
     return line.error(
         "gives no time that reads as a start. "
         "Write a time and then a title, or start the line with #.",

@@ -2,7 +2,8 @@
 
 import re
 
-CELL_MARKS = (",", ";", "\t")
+DELIMITERS = "\t;,|"
+CELL_MARKS = (",", ";", "\t")  # the delimiters of a spreadsheet
 DASHES = "\N{EN DASH}\N{EM DASH}-"  # The hyphen is last, so that these can close a [class].
 # Longer runs of marks are not searched, which bounds the time that one line can take.
 MAX_MARKS = 80
@@ -21,11 +22,17 @@ _NUMBER = rf"(?:{CHAPTER_WORD.pattern}\W{{0,2}})?\d{{1,6}}{_SECTION}"  # 01, or 
 # Symbols and an ordinal, as in `▶ (` or `3. [`. Either may be absent.
 BULLET = re.compile(rf"{_SYMBOL}*+(?:{_ORDINAL}{_SYMBOL}++)?")
 BULLET_OR_NUMBER = re.compile(rf"{_SYMBOL}*+(?:(?:{_NUMBER}|{_ORDINAL}){_SYMBOL}++)?")
+OPENS_WITH_A_DIGIT = re.compile(r"\W*\d")
+_DIGIT = re.compile(r"\d")
 _LAST_SPACE = re.compile(r"\s(?=\S*$)")
 
 
 def has_text(text: str) -> bool:
     return any(map(str.isalnum, text))
+
+
+def has_digit(text: str) -> bool:
+    return _DIGIT.search(text) is not None
 
 
 def without_bullet(text: str) -> str:

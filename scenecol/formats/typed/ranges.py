@@ -76,7 +76,7 @@ def _as_columns(rows: list[Row], count: int) -> list[Row]:
             return rows
     if (len(rows) > 1 and _all_meet(rows)) or give_lengths(rows):
         return rows
-    raise _two_times(first)  # Verse 3:16 5:00
+    raise _two_times_error(first)  # Verse 3:16 5:00
 
 
 def _with_some_ends(rows: list[Row]) -> list[Row]:
@@ -99,7 +99,7 @@ def _with_some_ends(rows: list[Row]) -> list[Row]:
         elif row.time_first or single.separator in separators:  # 1:00 3:10 to Yuma
             kept.append(single)
         else:
-            raise _two_times(row)  # `Harbour 1:00 (4:00)` under `Opening 0:00`
+            raise _two_times_error(row)  # `Harbour 1:00 (4:00)` under `Opening 0:00`
     return kept
 
 
@@ -119,7 +119,7 @@ def _all_meet(rows: list[Row]) -> bool:
     return all(_meets(row, following) for row, following in pairwise(rows))
 
 
-def _two_times(row: Row) -> FormatError:
+def _two_times_error(row: Row) -> FormatError:
     return row.line.error(
         "ends with two times. Put its start at the front of the line.", quote=True
     )

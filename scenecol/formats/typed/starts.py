@@ -17,12 +17,10 @@ from scenecol.formats.entries import (
 from scenecol.formats.typed.headings import Heading
 from scenecol.formats.typed.rows import TOTAL
 from scenecol.timeline.clock import FrameClock
-from scenecol.timeline.timecode import is_timecode, parse_time, parse_timecode
+from scenecol.timeline.timecode import SECONDS_PER_DAY, is_timecode, parse_time, parse_timecode
 
 # Stated lengths are rounded, so their sum misses the film's length by up to this much for each.
 SLACK_SECONDS_EACH = 1.0
-MINUTE_SECONDS = 60
-DAY_SECONDS = 86_400
 
 _BARE_NUMBER = re.compile(r"\d+([.,]\d+)?")
 _DOTTED_CLOCK = re.compile(r"\d{1,3}[.,][0-5]\d")  # 1.30
@@ -105,7 +103,7 @@ def _spell(entry: Entry, time: str, unit: str) -> str:
             f"the heading leaves open what {time} counts. Name seconds or frames in it."
         )
     if unit == "milliseconds" and _THOUSANDS.fullmatch(time):
-        raise _may_hold_thousands(entry, time)
+        raise _thousands_error(entry, time)
     return time + _SUFFIXES.get(unit, "")
 
 
@@ -121,8 +119,8 @@ def _refuse_other_readings(entries: list[Entry], heading: Heading, clock: FrameC
         )
     value = rough_value(last.start)
     if all(map(_THOUSANDS.fullmatch, times)) and 0 < 1000 * value < clock.duration:
-        raise _may_hold_thousands(last, last.start)
-    if all(map(_DAY_FRACTION.fullmatch, times)) and 0 < DAY_SECONDS * value <= clock.duration:
+        raise _thousands_error(last, last.start)
+    if all(map(_DAY_FRACTION.fullmatch, times)) and 0 < SECONDS_PER_DAY * value <= clock.duration:
         raise last.error(
             f"{last.start} seems to be a spreadsheet's fraction of a day. "
             "Format the column as h:mm:ss."
@@ -151,10 +149,10 @@ def _may_lack_colons(times: list[str]) -> bool:
     if not all(map(_DOTTED_CLOCK.fullmatch, times)):
         return False
     are_whole = all(time.endswith("00") for time in times)  # A spreadsheet shows 90 s as 90.00.
-    return not are_whole or rough_value(times[-1]) < MINUTE_SECONDS
+    return not are_whole or rough_value(times[-1]) < 60
 
 
-def _may_hold_thousands(entry: Entry, time: str) -> FormatError:
+def _thousands_error(entry: Entry, time: str) -> FormatError:
     return entry.error(
         f"{time} may hold a thousands separator. Leave that out, or add a decimal place."
     )

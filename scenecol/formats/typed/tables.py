@@ -12,7 +12,7 @@ from scenecol.formats.entries import (
     rough_value,
     tidy_number,
 )
-from scenecol.formats.spreadsheet import from_text
+from scenecol.formats.spreadsheet import unescape_formula
 from scenecol.formats.typed import headings, starts
 from scenecol.formats.typed.cells import TRIAL_ROWS, Column, Header, Table, is_time, split_table
 from scenecol.formats.typed.headings import Heading, names_a_title
@@ -32,8 +32,8 @@ _SURELY_TITLES = re.compile("title|name|label")  # A column so named may hold on
 _NEVER_TITLES = ("transition", "tags")  # columns of our own CSV
 
 
-def read(text: str, header: Header, clock: FrameClock, prefer_frames: bool) -> list[Entry]:
-    """With `prefer_frames`, a table that gives times and frames is read by its frames."""
+def read(text: str, header: Header, clock: FrameClock, for_shots: bool) -> list[Entry]:
+    """With `for_shots`, a table that gives times and frames is read by its frames."""
     lines = text.split("\n")
     above = lines[: header.line_number - 1]
     names = {headings.fold(name) for name in header.names}
@@ -49,7 +49,7 @@ def read(text: str, header: Header, clock: FrameClock, prefer_frames: bool) -> l
     if start.heading.leaves_unit_open:
         unit = _unit_stated_elsewhere(table, start, above, header)
         start = start._replace(heading=Heading(start.heading.role, unit))
-    if frames and (prefer_frames or from_scenedetect) and _agree(start, frames, table, clock):
+    if frames and (for_shots or from_scenedetect) and _agree(start, frames, table, clock):
         start, frames = frames, None
     if from_scenedetect and start.heading.unit == "frames":
         start = start._replace(cells=[_counted_from_zero(cell) for cell in start.cells])
@@ -73,7 +73,7 @@ def read(text: str, header: Header, clock: FrameClock, prefer_frames: bool) -> l
 
 
 def _choose_start(table: Table, header: Header) -> tuple[Column, Column | None]:
-    """The column that places the rows, and one that does so once more, in frames."""
+    """The column that gives the starts, and another that repeats them as frames, if any."""
     if not table.times:
         raise bad_line(header.line_number, "names no column of times. Head one with `Start`.")
     ranked = sorted(table.times, key=_start_rank)
@@ -93,7 +93,7 @@ def _choose_start(table: Table, header: Header) -> tuple[Column, Column | None]:
 
 
 def _start_rank(column: Column) -> tuple[int, ...]:
-    """What speaks against a column as the starts, with the gravest first."""
+    """Sort the likeliest column of starts first. Each item counts against a column."""
     return (
         not any(map(is_time, column.cells[:TRIAL_ROWS])),
         column.heading == Heading() and are_row_numbers(column.cells),  # `Cut` above 1, 2, 3
@@ -143,7 +143,7 @@ def _agree(times: Column, frames: Column, table: Table, clock: FrameClock) -> bo
     last = Entry(f"line {table.line_numbers[-1]}", times.cells[-1])
     frame = starts.rough_seconds(last, times.heading.unit, clock) * clock.video.frame_rate
     differ = abs(frame - rough_value(frames.cells[-1])) > SAME_TIME_WITHIN_FRAMES
-    return not differ  # A cell that is no number is named later.
+    return not differ  # A cell that is no number gives NaN here, and its own error later.
 
 
 def _counted_from_zero(frame: str) -> str:
@@ -161,7 +161,7 @@ def _titles(table: Table) -> list[str]:
         varied = [each for each in varied if each.name not in _NEVER_TITLES and not _repeats(each)]
         columns = varied if len(varied) == 1 else []
     rows = zip(*(column.cells for column in columns), [""] * len(table.line_numbers), strict=True)
-    return [from_text(next(filter(None, choices), "")) for choices in rows]
+    return [unescape_formula(next(filter(None, choices), "")) for choices in rows]
 
 
 def _may_hold_titles(column: Column) -> bool:

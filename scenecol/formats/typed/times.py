@@ -9,7 +9,7 @@ from scenecol.formats.entries import rough_value
 
 
 class Notation(IntEnum):
-    """Ways to write a time. The higher one ranks, the less easily it is something else."""
+    """Ways to write a time. A higher one is less likely to be something else."""
 
     NUMBER = 0  # 90, 90.5
     UNITS = 1  # 90s, 1m 30s

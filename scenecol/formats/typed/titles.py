@@ -5,10 +5,10 @@ import re
 from itertools import pairwise
 
 from scenecol.formats.entries import are_row_numbers
-from scenecol.formats.spreadsheet import from_text
+from scenecol.formats.spreadsheet import unescape_formula
 from scenecol.formats.typed.headings import read_heading
 from scenecol.formats.typed.lines import Line
-from scenecol.formats.typed.prose import gives_no_time
+from scenecol.formats.typed.prose import no_time_error
 from scenecol.formats.typed.punctuation import CELL_MARKS, DASHES, has_text, without_bullet
 from scenecol.formats.typed.rows import Row
 from scenecol.formats.typed.times import Notation
@@ -103,7 +103,7 @@ def _unquoted(title: str, row: Row) -> str:
         return title
     if len(title) > 1 and title[0] == title[-1] == '"':
         title = title[1:-1].replace('""', '"')
-    return from_text(title)
+    return unescape_formula(title)
 
 
 def _refuse_joined_entries(rows: list[Row]) -> None:
@@ -151,7 +151,7 @@ def _on_own_lines(rows: list[Row], lines: list[Line]) -> list[str]:
         return [""] * len(rows)
     take_turns = all(following == index + 2 for index, following in pairwise(indexes))
     if not take_turns or rows[0].start.notation < Notation.CLOCK:
-        raise gives_no_time(between[0])
+        raise no_time_error(between[0])
     steps = [step for step in (-1, 1) if _are_evenly_spaced(lines, indexes, step)]
     if len(steps) != 1:
         raise between[0].error(
