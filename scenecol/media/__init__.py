@@ -1,16 +1,20 @@
 """Read and write films. All use of PyAV is here.
 
-Reading, in the order in which it happens:
+find           lists the films in folders
+container      opens a film, and chooses its tracks
+packets        lists its picture packets, which `digests` can hash on the way
+timestamps     numbers and times its frames
+damage         finds what is missing
+film           holds all of that, which is known without decoding
 
-- `find` lists the films in folders, and `container` opens one.
-- `packets` lists its picture packets, `digests` hashes them, `timestamps` numbers and times their
-  frames, and `damage` finds what is missing. `film` holds all of that.
-- `packet_reader` fetches packets again, `decode` turns them into frames, and `pictures` turns
-  frames into images.
-- `reel` keeps the thumbnails and stills of one pass, and `keyframes` picks each shot's stills.
-- `sound` decodes the sound into a spectrogram, which `mel` computes.
-- `chapters` reads the chapters that a film holds.
+packet_reader  fetches packets again
+decode         turns packets into frames
+pictures       turns frames into images, whose edges and sharpness `quality` measures
+reel           keeps the thumbnails and stills of one pass
+keyframes      picks each shot's stills
+sound, mel     decode the sound, and compute its spectrogram
+chapters       reads the chapters that a film holds
 
-`quality` measures edges and sharpness. `structure` parses Matroska and MP4 where FFmpeg reports
-too little. `write` makes films with chapters, and clips.
+structure/     parses Matroska and MP4, where FFmpeg reports too little
+write/         makes films with chapters, and clips
 """

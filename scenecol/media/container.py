@@ -117,7 +117,7 @@ def is_cover(stream: Stream) -> bool:
 
 
 def is_rebuilt(stream: Stream) -> bool:
-    """Say whether it is a timecode or chapter track, which a muxer makes itself."""
+    """Say whether it is a timecode or chapter track, which a muxer builds again by itself."""
     if stream.type != "data":
         return bool(stream.disposition & Disposition.timed_thumbnails)
     return "timecode" in stream.metadata or stream.discard == Discard.all

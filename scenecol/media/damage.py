@@ -14,12 +14,12 @@ from scenecol.timeline.timecode import format_time
 # A start and an end in seconds.
 Span = tuple[float, float]
 
-# A join breaks a transport stream's counters, so this many packets on each side look corrupt.
+# Where two recordings were joined, this many packets on each side are wrongly marked corrupt.
 PACKETS_AROUND_JOIN = 2
 # Near a suspect packet, a step of almost twice the usual one means that a frame is lost.
 GAP_SEARCH_FRAMES = 8
 GAP_RATIO = 1.9
-MERGE_SECONDS = 1
+MERGE_WITHIN_SECONDS = 1
 MAX_SPANS_NAMED = 5
 
 FORMATS_THAT_STATE_LENGTH = ("matroska", "mov", "avi", "flv", "asf", "mxf")
@@ -109,7 +109,7 @@ def describe(spans: Iterable[Span]) -> list[str]:
     """A warning that names the damaged spans, or none if there are none."""
     merged: list[Span] = []
     for start, end in sorted(spans):
-        if merged and start <= merged[-1][1] + MERGE_SECONDS:
+        if merged and start <= merged[-1][1] + MERGE_WITHIN_SECONDS:
             start, previous_end = merged.pop()
             end = max(end, previous_end)
         merged.append((start, end))

@@ -1,17 +1,13 @@
 """Digests of a film's coded pictures and sound. New tags, chapters or containers change neither."""
 
 import re
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import av
 import xxhash
 
 from scenecol.media.container import codec_name
-
-# Splits a packet into the pieces of it that are hashed.
-Splitter = Callable[[memoryview], Iterator[memoryview]]
 
 
 class NalSyntax(NamedTuple):
@@ -40,7 +36,7 @@ PICTURE_START_CODES = {
     "mpeg2video": START_CODE + b"\x00",
     "mpeg4": START_CODE + b"\xb6",
 }
-AV1_TEMPORAL_DELIMITER = b"\x12\0"
+AV1_DELIMITER = b"\x12\0"  # Only some containers open each frame with it.
 
 
 class Digests:
@@ -57,7 +53,8 @@ class Digests:
         self.sound = xxhash.xxh3_128()
         self._picture_index = picture.index
         self._sound_index = sound.index if sound else None
-        self._split = _splitter(picture)
+        self._codec = codec_name(picture)
+        self._length_size = _nal_length_size(picture)
         self._has_seen_sync = False
 
     def add(self, packet: av.Packet) -> None:
@@ -67,47 +64,41 @@ class Digests:
                 self.pictures.reset()
             if packet.is_discard:  # An edit list hides it, which makes another cut of the film.
                 self.pictures.update(b"hidden")
-            for piece in self._split(memoryview(packet)):
+            for piece in self._coded_pictures(memoryview(packet)):
                 self.pictures.update(piece)
         elif packet.stream_index == self._sound_index:
             self.sound.update(memoryview(packet))
             self.sound.update(str(packet.pts).encode())
 
-
-def _splitter(stream: av.VideoStream) -> Splitter:
-    codec = codec_name(stream)
-    if syntax := NAL_SYNTAX.get(codec):
-        record = stream.codec_context.extradata or b""
-        has_start_codes = record.startswith((START_CODE, b"\0" + START_CODE))
-        if has_start_codes or len(record) <= syntax.length_size_at:
-            return partial(_slices, syntax, _units_between_start_codes)
-        length_size = (record[syntax.length_size_at] & 0b11) + 1
-        return partial(_slices, syntax, partial(_units_after_lengths, length_size))
-    if codec in PICTURE_START_CODES:
-        return partial(_from_start_code, re.compile(PICTURE_START_CODES[codec]))
-    return partial(_without_prefix, AV1_TEMPORAL_DELIMITER if codec == "av1" else b"")
-
-
-def _without_prefix(prefix: bytes, data: memoryview) -> Iterator[memoryview]:
-    yield data[len(prefix) :] if data[: len(prefix)] == prefix else data
+    def _coded_pictures(self, data: memoryview) -> Iterator[memoryview]:
+        """The parts of a packet that are the same in every container."""
+        if syntax := NAL_SYNTAX.get(self._codec):
+            for unit in _nal_units(data, self._length_size):
+                if unit and (unit[0] >> syntax.type_shift) & syntax.type_mask in syntax.slice_types:
+                    yield _unpadded(unit)
+        elif start_code := PICTURE_START_CODES.get(self._codec):
+            found = re.search(start_code, data)
+            yield _unpadded(data[found.start() :] if found else data)
+        elif self._codec == "av1" and data[: len(AV1_DELIMITER)] == AV1_DELIMITER:
+            yield data[len(AV1_DELIMITER) :]
+        else:
+            yield data
 
 
-def _from_start_code(code: re.Pattern[bytes], data: memoryview) -> Iterator[memoryview]:
-    found = code.search(data)
-    yield _unpadded(data[found.start() :] if found else data)
+def _nal_length_size(stream: av.VideoStream) -> int | None:
+    """How many bytes state each NAL unit's length, or None if no lengths are stated."""
+    syntax = NAL_SYNTAX.get(codec_name(stream))
+    record = stream.codec_context.extradata or b""
+    has_start_codes = record.startswith((START_CODE, b"\0" + START_CODE))
+    if syntax is None or has_start_codes or len(record) <= syntax.length_size_at:
+        return None
+    return (record[syntax.length_size_at] & 0b11) + 1
 
 
-def _slices(syntax: NalSyntax, units: Splitter, data: memoryview) -> Iterator[memoryview]:
-    for unit in units(data):
-        if unit and (unit[0] >> syntax.type_shift) & syntax.type_mask in syntax.slice_types:
-            yield _unpadded(unit)
-
-
-def _units_between_start_codes(data: memoryview) -> Iterator[memoryview]:
-    return map(memoryview, bytes(data).split(START_CODE))
-
-
-def _units_after_lengths(length_size: int, data: memoryview) -> Iterator[memoryview]:
+def _nal_units(data: memoryview, length_size: int | None) -> Iterator[memoryview]:
+    if length_size is None:
+        yield from (memoryview(unit) for unit in bytes(data).split(START_CODE))
+        return
     while length := int.from_bytes(data[:length_size]):  # A decoder stops at a length of 0 too.
         end = length_size + length
         yield data[length_size:end]

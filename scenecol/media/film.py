@@ -1,7 +1,6 @@
 """A film as far as it can be known without decoding it."""
 
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -57,7 +56,7 @@ class Film:
             samples = [_decode_alone(stream, packet) for packet in packets.sync_samples]
             sample = next((frame for frame in samples if frame is not None), None)
             width, height = _upright_size(stream, sample)
-            rate = Fraction(timestamps.frame_rate)
+            rate = timestamps.frame_rate
             return cls(
                 path,
                 VideoFormat(rate, width, height, _timecode(container), sound_tracks(container)),

@@ -16,13 +16,13 @@ from scenecol.media.packets import NO_STAMP
 SEEK_BYTES = 1_000_000
 # If a seek lands too late, the last try aims this many packets earlier.
 EARLIER_PACKETS = 30
-# After a seek, this many packets are looked for among this many before the target.
+# To learn where a seek has landed, its first few packets are looked up among those near the target.
 LANDING_PACKETS = 3
 SEARCHED_PACKETS = 2000
 
 
 class PacketReader(ExitStack):
-    """Seeks in films where it can recognise the packet that it lands on, and reads on in others."""
+    """Seeks where it can recognise the packet that it lands on. Otherwise it reads forward."""
 
     def __init__(self, film: Film) -> None:
         super().__init__()

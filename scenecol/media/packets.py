@@ -91,7 +91,14 @@ def list_packets(container: InputContainer, stream: av.VideoStream, digest: bool
     ends = {index: _end_seconds(packet) for index, packet in last_of_track.items()}
     last_picture = last_of_track.get(stream.index)
     return Packets(
-        *(pts, dts, position, size, sync, hidden, corrupt, holes),
+        pts,
+        dts,
+        position,
+        size,
+        is_marked_sync=sync,
+        is_hidden=hidden,
+        is_corrupt=corrupt,
+        follows_hole=holes,
         last_duration=0 if last_picture is None else last_picture.duration or 0,
         sound_end_seconds=ends.get(sound.index, 0.0) if sound else 0.0,
         end_seconds=max(ends.values(), default=0.0),

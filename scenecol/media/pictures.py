@@ -12,11 +12,9 @@ from PIL import Image
 from scenecol.media.decode import frames_at
 from scenecol.media.film import Film
 
-# A pixel above this level is lit. A line with less than this share of the light of the brightest
-# line belongs to a bar, unless the bar would take more than this share of the picture.
-BAR_LEVEL = 24
-BAR_LIGHT_SHARE = 0.2
-MAX_BAR_SHARE = 0.36
+BAR_LEVEL = 24  # A pixel above this level is lit.
+BAR_LIGHT_SHARE = 0.2  # A line of a bar has less than this share of the brightest line's light.
+MAX_BAR_SHARE = 0.36  # A dark band that takes more of the picture is no bar.
 
 HDR_TRANSFERS = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
 HDR_BITS = 12

@@ -41,15 +41,14 @@ def sharpness(grey: np.ndarray) -> float:
     return float((slope * edges)[FOCUS].mean())
 
 
-def canny(greys: np.ndarray, low: float = 4, high: float = 10, blur: float = 1) -> np.ndarray:
+def canny(greys: np.ndarray, low: float, high: float) -> np.ndarray:
     """Mark edges one pixel wide: (pictures, height, width) levels to the same shape of bool.
 
     Args:
-        low: the least slope of an edge, in levels a pixel after blurring.
+        low: the least slope of an edge, in levels a pixel after a blur of one pixel.
         high: each connected edge must be this steep somewhere.
-        blur: the Gaussian's deviation in pixels.
     """
-    smooth = ndimage.gaussian_filter(greys, (0, blur, blur), output=np.float32, truncate=2)
+    smooth = ndimage.gaussian_filter(greys, sigma=(0, 1, 1), output=np.float32, truncate=2)
     padded = np.pad(smooth, ((0, 0), (1, 1), (1, 1)), "edge")
     across = (padded[:, 1:-1, 2:] - padded[:, 1:-1, :-2]) / 2
     down = (padded[:, 2:, 1:-1] - padded[:, :-2, 1:-1]) / 2

@@ -141,7 +141,7 @@ class Reel:
     def _decode(
         self, runs: list[decode.Run], wanted: np.ndarray, title: str, stills: bool, keep_all: bool
     ) -> None:
-        """With `keep_all`, store every thumbnail and some stills. Otherwise store the wanted."""
+        """Store the `wanted` frames or, with `keep_all`, all that come out and some stills."""
         times = self.film.times
         converters = _Converters(self.film, self.size)
 

@@ -16,7 +16,7 @@ from scenecol.timeline.timecode import NTSC_DENOMINATOR
 from scenecol.timeline.values import TIME_DECIMALS
 
 DEFAULT_FRAME_RATE = 25
-# Outside these multiples of the measured rate, a header gives its time base and no frame rate.
+# A stated rate outside these multiples of the measured one is really the file's time base.
 MIN_RATE_RATIO, MAX_RATE_RATIO = 0.4, 2.5
 # Up to half of the packets may be second fields, which need no stamp.
 MAX_UNSTAMPED_SHARE = 0.6

@@ -18,7 +18,7 @@ STEADY_WITHIN_FRAMES = 1.5
 
 @dataclass(frozen=True)
 class FrameClock:
-    """`times` is (frames + 1,): each frame's start in seconds, then the film's end."""
+    """When each frame is shown. `times` is (frames + 1,): their starts, then the film's end."""
 
     video: VideoFormat
     times: NDArray[np.float64]

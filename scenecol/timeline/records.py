@@ -24,7 +24,7 @@ FORMAT = "scenecol.segmentation"
 VERSION = 1
 # FFmpeg decodes no more channels in a track.
 MAX_CHANNELS = 512
-# These two only keep out nonsense.
+# No real film comes near these two limits.
 MAX_SECONDS = 1e9
 MAX_CUE = 1000
 START_SLACK_SECONDS = 0.001

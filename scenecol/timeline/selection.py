@@ -12,8 +12,8 @@ from scenecol.errors import UsageError
 
 DEFAULT_MIN_SECONDS = 8.0
 # With a count, a scene under half the mean length costs up to this much score.
-CROWDING_COST = 0.5
-COMFORTABLE_SHARE_OF_MEAN = 0.5
+SHORT_SCENE_COST = 0.5
+SHORT_SHARE_OF_MEAN = 0.5
 COST_STEPS = 9
 FLOAT_SLACK_SECONDS = 1e-9
 
@@ -49,10 +49,10 @@ def pick_cuts(
         return best_spread(times, scores, selection.count - 1, selection.min_length or 0.0)
     threshold = model_threshold if selection.threshold is None else selection.threshold
     min_length = DEFAULT_MIN_SECONDS if selection.min_length is None else selection.min_length
-    return strongest_apart(times, scores, threshold, min_length)
+    return _strongest_apart(times, scores, threshold, min_length)
 
 
-def strongest_apart(
+def _strongest_apart(
     times: Sequence[float], scores: Sequence[float], threshold: float, min_length: float
 ) -> list[int]:
     """Take cuts from the strongest down, unless one would leave a scene under `min_length`."""
@@ -123,7 +123,7 @@ def _scene_costs(
     """
     mean_length = (edges[-1] - edges[0]) / scene_count
     shares = np.linspace(1, 0, COST_STEPS)[:, None]
-    lengths = np.maximum(shares * (COMFORTABLE_SHARE_OF_MEAN * mean_length), min_length)
+    lengths = np.maximum(shares * (SHORT_SHARE_OF_MEAN * mean_length), min_length)
     early_enough = edges.searchsorted(edges - (lengths - FLOAT_SLACK_SECONDS), "right")
 
     rounded = np.minimum(edges.round(), np.floor(edges[-1]))
@@ -132,5 +132,5 @@ def _scene_costs(
 
     # Each of the three counts the edges, from the first, at which such a scene may start.
     latest_starts = np.minimum(early_enough, np.minimum(apart_when_rounded, earlier)) - 1
-    costs = np.where(latest_starts < 0, np.inf, CROWDING_COST * (1 - shares) ** 2)
+    costs = np.where(latest_starts < 0, np.inf, SHORT_SCENE_COST * (1 - shares) ** 2)
     return latest_starts, costs

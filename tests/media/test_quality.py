@@ -28,13 +28,13 @@ def step(height):
 
 
 def test_an_edge_is_one_pixel_wide_either_way_up():
-    upright, lying = canny(np.stack([step(100), step(100).T]))
+    upright, lying = canny(np.stack([step(100), step(100).T]), low=4, high=10)
     assert (upright.sum(axis=1) == 1).all()
     assert upright[:, 11:13].sum() == 24
     assert (lying == upright.T).all()
 
 
 def test_a_faint_edge_counts_only_if_it_joins_a_strong_one_in_its_own_picture():
-    faint, joined = canny(np.stack([step(20), step(np.linspace(20, 50, 24))]))
+    faint, joined = canny(np.stack([step(20), step(np.linspace(20, 50, 24))]), low=4, high=10)
     assert not faint.any()
     assert joined[:, 11:13].any(axis=1).all()

@@ -25,18 +25,14 @@ ACCOUNTED_FOR = _hex_ids(
     "b5 78b5 9f 6264",  # a sound's rate, channels and depth
     "41f0 41a4 41ed",  # the number, name and content of an addition, whose type is judged below
 )
+DOLBY_VISION_TYPES = set(map(int.from_bytes, (b"dvcC", b"dvvC", b"hvcE")))
 # FFmpeg reads these elements only when they have one of these values.
 USUAL_VALUES = {
     ids.FLAG_ENABLED: {1},
     ids.TRACK_TYPE: {0x01, 0x02, 0x11, 0x21},  # picture, sound, subtitles, metadata
     ids.STEREO_MODE: set(range(15)) - {10, 12},  # all but the anaglyphs
     ids.EMPHASIS: {0},
-    ids.BLOCK_ADD_ID_TYPE: {
-        0,
-        1,
-        4,
-        *map(int.from_bytes, (b"dvcC", b"dvvC", b"hvcE")),
-    },  # alpha, HDR
+    ids.BLOCK_ADD_ID_TYPE: {0, 1, 4, *DOLBY_VISION_TYPES},  # alpha and HDR
 }
 SEGMENT_LINKS = _hex_ids("3cb923 3c83ab 3eb923 3e83bb 4444")  # previous file, next file, family
 # These hold other elements, which are judged one by one.

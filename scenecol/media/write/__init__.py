@@ -1,11 +1,14 @@
-"""Write films: `chapters` gives a film chapters, in place or in a copy, and `clips` cuts one up.
+"""Write films with chapters, and clips.
 
-They have three ways to make a file:
+chapters    gives a film chapters, in place or in a copy
+clips       cuts a film into files
 
-- `splice` changes a few of the film's bytes.
-- `remux` copies its packets into a new container.
-- `transcode` decodes it and encodes it again.
+splice/     makes a file by changing a few of the film's bytes
+remux/      makes one by copying its packets into a new container
+transcode/  makes one by decoding it and encoding it again
+verify/     compares a new file with its source
 
-`verify` compares a new file with its source, and `unfinished` tells whether the source may still
-change. `output` opens a file for PyAV to write, and `clip_tags` chooses the tags of a clip.
+unfinished  tells whether the source may still change
+output      opens a file for PyAV to write
+clip_tags   chooses the tags of a clip
 """

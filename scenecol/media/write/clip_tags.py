@@ -2,13 +2,8 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Self
-
-from av.stream import Stream
 
 from scenecol.errors import FormatError
-from scenecol.media.container import file_tags, open_container, picture_stream, sound_stream
 from scenecol.media.film import Film
 from scenecol.media.write.output import ANY_TAG_NAME
 from scenecol.timeline.timecode import format_timecode, parse_timecode
@@ -56,31 +51,32 @@ MAX_TIMECODE_RATE = 255
 APPLE_LOCATION = "com.apple.quicktime.location.iso6709"
 
 
-@dataclass(frozen=True)
-class EncodedTags:
-    """What is still true of a part of the film once it is encoded again, as MP4 names it."""
-
-    file: dict[str, str]
-    picture: dict[str, str]
-    sound: dict[str, str]
-
-    @classmethod
-    def of(cls, film: Film) -> Self:
-        with open_container(film.path) as container:
-            file = {}
-            for name, text in true_of_a_part(file_tags(container)).items():
-                if not _OF_THE_ENCODING.fullmatch(name):
-                    file[name.lower() if name.lower() in MP4_TAGS else name] = text
-            if place := _lower_names(file).get(APPLE_LOCATION):
-                file.setdefault("location", place)
-            sound = sound_stream(container)
-            sound_tags = _track_tags(sound) if sound else {}
-            return cls(file, _track_tags(picture_stream(container)), sound_tags)
-
-
 def true_of_a_part(tags: Mapping[str, str]) -> dict[str, str]:
     """Leave out the tags that are true only of the whole film."""
     return {name: text for name, text in tags.items() if not _OF_THE_WHOLE_FILM.fullmatch(name)}
+
+
+def for_encoded_file(tags: Mapping[str, str]) -> dict[str, str]:
+    """The file's tags that are still true of a part that is encoded again, as MP4 names them."""
+    kept = {}
+    for name, text in true_of_a_part(tags).items():
+        if not _OF_THE_ENCODING.fullmatch(name):
+            kept[name.lower() if name.lower() in MP4_TAGS else name] = text
+    if place := _lower_names(kept).get(APPLE_LOCATION):
+        kept.setdefault("location", place)
+    return kept
+
+
+def for_encoded_track(tags: Mapping[str, str]) -> dict[str, str]:
+    """MP4 holds a track's language and title. Some players show its handler's name as the title."""
+    tags = _lower_names(tags)
+    title = tags.get("title") or tags.get("name")
+    kept = {
+        "language": tags.get("language", "").split(",")[0],  # A broadcast may list several.
+        "title": title,
+        "handler_name": title or tags.get("handler_name"),
+    }
+    return {name: text for name, text in kept.items() if text}
 
 
 def movflags_for(names: Iterable[str], muxer: str) -> str:
@@ -102,18 +98,6 @@ def timecode_at(film: Film, frame: int) -> str | None:
         return None
     elapsed = round(float(film.times[frame] - film.times[0]) * rate)
     return format_timecode(origin + elapsed, rate, drop=";" in first)
-
-
-def _track_tags(stream: Stream) -> dict[str, str]:
-    """MP4 holds a track's language and title. Some players show its handler's name as the title."""
-    tags = _lower_names(stream.metadata)
-    title = tags.get("title") or tags.get("name")
-    kept = {
-        "language": tags.get("language", "").split(",")[0],  # A broadcast may list several.
-        "title": title,
-        "handler_name": title or tags.get("handler_name"),
-    }
-    return {name: text for name, text in kept.items() if text}
 
 
 def _lower_names(tags: Mapping[str, str]) -> dict[str, str]:

@@ -16,7 +16,8 @@ from scenecol.media.structure import boxes, ebml, matroska, mp4
 from scenecol.media.structure import matroska_ids as ids
 from scenecol.media.structure.parts import Bytes, mapped
 
-MP4_MUXERS = ("mp4", "mov")
+MP4_MUXER_OF_SUFFIX = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov"}
+MP4_MUXERS = set(MP4_MUXER_OF_SUFFIX.values())
 # With this among its `movflags`, an MP4 holds tags of any name, but no cover.
 ANY_TAG_NAME = "+use_metadata_tags"
 MIN_TICKS_PER_SECOND = 10_000

@@ -25,7 +25,7 @@ from scenecol.media.write import clip_tags
 from scenecol.media.write.output import MP4_MUXERS, create, picture_time_base, with_region
 from scenecol.media.write.verify.inventory import colour_description, side_data_name
 
-# By codec, the name and the type of the attachment as which Matroska holds a cover.
+# Matroska holds a cover as an attached file. These are its name and type, by codec.
 COVER_FILES = {"mjpeg": ("cover.jpg", "image/jpeg"), "png": ("cover.png", "image/png")}
 # Dolby Vision of this profile has no picture that other players can show, and a tag of its own.
 DOLBY_ONLY_PROFILE = 5
@@ -148,6 +148,6 @@ def _first_packet(path: Path, stream_index: int) -> bytes:
 
 
 def _hevc_tag(picture: av.VideoStream) -> str:
-    """Apple's players take no tags but these two."""
+    """Apple's players accept HEVC only under the codec tags `dvh1` and `hvc1`."""
     record = picture.codec_context.coded_side_data.get("dovi_conf")
     return "dvh1" if record and record[DOLBY_PROFILE_AT] == DOLBY_ONLY_PROFILE else "hvc1"

@@ -13,7 +13,7 @@ from scenecol import progress
 from scenecol.errors import OutputError
 from scenecol.media.chapters import shifted
 from scenecol.media.film import Film
-from scenecol.media.write.output import ANY_TAG_NAME, MP4_MUXERS
+from scenecol.media.write.output import ANY_TAG_NAME, MP4_MUXER_OF_SUFFIX, MP4_MUXERS
 from scenecol.media.write.remux.copier import Copier
 from scenecol.media.write.remux.headers import CannotHold
 from scenecol.media.write.splice.mp4_chapters import fits_nero_list
@@ -21,12 +21,11 @@ from scenecol.media.write.verify.inventory import Inventory
 from scenecol.timeline.values import Chapter
 
 TRIAL_FRAMES = 50
-MP4_MUXER_OF_SUFFIX = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov"}
 
 
 @dataclass(frozen=True)
 class Remux:
-    """A way to copy a film that lost nothing in a trial.
+    """The settings with which a trial copy of the film lost nothing.
 
     Attributes:
         delay_seconds: how far the muxer moves the film, and so how far its chapters must move.

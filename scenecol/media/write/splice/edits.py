@@ -38,6 +38,6 @@ def copy_with(source: Path, edits: list[Edit], destination: Path) -> None:
             writer.write(edit.data)
             reader.seek(edit.stop)
         copy_up_to(size)
-        # Sync now, so that no long wait parts the last check of the film from its replacement.
+        # Wait for the disk now. The film is then replaced right after it was last checked.
         writer.flush()
         os.fsync(writer.fileno())

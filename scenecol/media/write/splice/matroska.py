@@ -75,7 +75,7 @@ def _seeks(targets: dict[int, bytes], segment: Part) -> bytes:
 
 
 def _atom(chapter: Chapter) -> bytes:
-    # A small UID would inherit the tags of a chapter that is replaced, so it is a hash after a 1.
+    # Tags refer to a chapter by its UID, so no old UID may be used again. The 1 keeps it above 0.
     digest = hashlib.sha256(repr((chapter.start, chapter.end)).encode()).digest()
     title = element(ids.CHAP_STRING, chapter.title.encode())
     fields = [

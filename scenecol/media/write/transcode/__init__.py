@@ -1,1 +1,5 @@
-"""Encode parts of a film again: `transcoder` writes a clip from its `picture` and `sound`."""
+"""Encode parts of a film again.
+
+transcoder      writes a clip
+picture, sound  encode its two tracks
+"""

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import av
 
+from scenecol.media.container import file_tags, open_container, picture_stream, sound_stream
 from scenecol.media.film import Film
-from scenecol.media.write.clip_tags import EncodedTags, movflags_for, timecode_at
+from scenecol.media.write import clip_tags
 from scenecol.media.write.output import create
 from scenecol.media.write.transcode.picture import FieldOrder, PictureEncoder, flagged_field_order
 from scenecol.media.write.transcode.sound import SoundEncoder
@@ -23,7 +24,11 @@ class Transcoder:
         self._film = film
         self._advance = advance
         self._sound = SoundEncoder.of(film)
-        self._tags = EncodedTags.of(film)
+        with open_container(film.path) as source:
+            sound = sound_stream(source)
+            self._file_tags = clip_tags.for_encoded_file(file_tags(source))
+            self._picture_tags = clip_tags.for_encoded_track(picture_stream(source).metadata)
+            self._sound_tags = clip_tags.for_encoded_track(sound.metadata if sound else {})
 
     def write(
         self,
@@ -36,20 +41,21 @@ class Transcoder:
 
         If the clip is encoded as progressive but has interlaced frames, return their order.
         """
-        film, sound, tags = self._film, self._sound, self._tags
+        film = self._film
+        sound = self._sound
         first_number, first_frame = first
         start_seconds = float(film.times[first_number]) if first_number else 0.0
         order = flagged_field_order(first_frame) or default_order
         missed_order = None
-        with create(path, "mp4", movflags_for(tags.file, "mp4")) as output:
-            output.metadata.update(tags.file)
+        with create(path, "mp4", clip_tags.movflags_for(self._file_tags, "mp4")) as output:
+            output.metadata.update(self._file_tags)
             picture = PictureEncoder(output, film, first_frame, order)
-            picture.stream.metadata.update(tags.picture)
-            if timecode := timecode_at(film, first_number):
+            picture.stream.metadata.update(self._picture_tags)
+            if timecode := clip_tags.timecode_at(film, first_number):
                 picture.stream.metadata["timecode"] = timecode
             if sound:
                 sound.start_clip(output, start_seconds)
-                sound.stream.metadata.update(tags.sound)
+                sound.stream.metadata.update(self._sound_tags)
             for number, frame in chain([first], others):
                 if not (order or missed_order):
                     missed_order = flagged_field_order(frame)

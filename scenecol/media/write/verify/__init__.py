@@ -1,1 +1,5 @@
-"""Find what a copy of a film has lost: `inventory` compares headers, and `payloads` packets."""
+"""Find what a copy of a film has lost.
+
+inventory  compares the headers
+payloads   compares the packets
+"""

@@ -79,7 +79,7 @@ USUAL_LAYOUTS = re.compile(r"mono|stereo|5\.1|5\.1\(side\)|7\.1|\d+ channels")
 
 
 class Track(NamedTuple):
-    """One track. `traits` holds what its header says of how to show or play it."""
+    """A track's header. Its `traits` say how to show or play it."""
 
     kind: str
     flags: Disposition
