@@ -48,9 +48,9 @@ def _bars() -> "Progress":
         rich.BarColumn(),
         rich.TaskProgressColumn(),
         rich.TimeRemainingColumn(),
-        console=Console(stderr=True),
+        console=Console(stderr=True, soft_wrap=True),
         transient=True,
-        redirect_stdout=False,
+        redirect_stdout=sys.stdout.isatty(),  # Or the bars would be drawn over what is printed.
         refresh_per_second=4,
     )
 

@@ -99,17 +99,32 @@ class OutputPlan:
         export = Export(segmentation, breaks, None, thumbnails)
 
         for output in self.outputs:
-            if output.in_place:
-                if not self._may_change_film(export, is_users_list):
-                    continue
-            elif output.path:
-                files.check_output(output.path, self.options.force)  # It may have appeared since.
+            if output.in_place and not self._may_change_film(export, is_users_list):
+                continue
             if output.is_film:
-                self._writers.pop(output).write(export.chapters, self.options.keep_times)
+                self._write_film(output, export)
             else:
-                _write_text(output, export)
+                self._write_text(output, export)
             if output.path:
                 log.info(f"Wrote {output.path}")
+
+    def _write_film(self, output: Output, export: Export) -> None:
+        if output.path and not output.in_place:
+            files.check_output(output.path, self.options.force)  # It may have appeared since.
+        self._writers.pop(output).write(export.chapters, self.options.keep_times)
+
+    def _write_text(self, output: Output, export: Export) -> None:
+        module = importlib.import_module(f"scenecol.formats.{TEXT_FORMATS[output.format]}")
+        text = module.render(replace(export, destination=output.path))
+        if output.path is None:
+            print(text, end="", flush=True)
+            return
+        data = text.encode(errors="replace")
+        path = files.real_path(output.path)
+        # The file may have appeared since it was planned. If a crashed try wrote it, that is fine.
+        may_replace = self.options.force or (path.is_file() and path.read_bytes() == data)
+        files.check_output(output.path, may_replace)
+        files.write_bytes(path, data)
 
     def _prepare_film(self, output: Output) -> bool:
         """Make the writer of a film with chapters, unless the film is to be skipped."""
@@ -146,12 +161,3 @@ class OutputPlan:
             return True
         log.warning(f"{self.film}: would get only one chapter, so it is left as it is.")
         return False
-
-
-def _write_text(output: Output, export: Export) -> None:
-    module = importlib.import_module(f"scenecol.formats.{TEXT_FORMATS[output.format]}")
-    text = module.render(replace(export, destination=output.path))
-    if output.path:
-        files.write_bytes(files.real_path(output.path), text.encode(errors="replace"))
-    else:
-        print(text, end="", flush=True)

@@ -47,9 +47,14 @@ class Segmenter:
         """Use what `pretrain` or `finetune` wrote, or without a folder the shipped model."""
         return cls(folder, device)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A worker process loads the model for itself."""
-        return type(self), (self._source, self.device)
+    def __getstate__(self) -> tuple[Any, ...]:
+        """A worker process gets the model's place, and loads it for itself."""
+        return self._source, self.device, self.cache_key
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self._source, self.device, self.cache_key = state
+        self._loading = None
+        self._lock = threading.Lock()
 
     @property
     def model(self) -> "Model":

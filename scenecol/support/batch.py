@@ -4,6 +4,7 @@ Failure has one policy. A fault of one film stops no other film. A fault that ev
 meet, such as a damaged model or a contradictory request, stops them all.
 """
 
+import errno
 import os
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
@@ -17,6 +18,8 @@ from scenecol.support.workers import Result, run_in_workers
 
 IN_PROCESS = 0
 PATIENCE_SECONDS = 600.0
+# Nobody reads what we print any longer, or its disk is full.
+STANDARD_OUTPUT_FAULTS = (errno.EPIPE, errno.ENOSPC)
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
@@ -78,9 +81,9 @@ def catching(on_failure: FailureHandler) -> Iterator[None]:
         raise
     except ScenecolError as error:
         on_failure(error)
-    except BrokenPipeError:  # Nobody reads our output any longer.
-        raise
     except OSError as error:
+        if error.filename is None and error.errno in STANDARD_OUTPUT_FAULTS:
+            raise
         on_failure(FilmError(f"{error.filename or 'scenecol'}: {error.strerror}. Check the path."))
 
 
@@ -113,8 +116,8 @@ def run(
                     succeeded.append((item, function(item)))
                 advance(1)
             return succeeded
-        with closing(_results(function, items, workers)) as results:
-            for item, result in zip(items, _in_order(results, advance), strict=True):
+        with closing(_in_order(_results(function, items, workers), advance)) as results:
+            for item, result in zip(items, results, strict=True):
                 with catching(on_failure):
                     succeeded.append((item, result.replay()))
     return succeeded
@@ -131,13 +134,20 @@ def _results(
     return run_in_workers(function, items, count, threads, workers.patience)
 
 
-def _in_order(results: Iterator[tuple[int, Result]], advance: progress.Advance) -> Iterator[Result]:
+def _in_order(
+    results: Generator[tuple[int, Result], None, None], advance: progress.Advance
+) -> Generator[Result, None, None]:
     """Hold back early results, so that neither the output nor the outcome depends on timing."""
     early: dict[int, Result] = {}
     next_index = 0
-    for index, result in results:
-        advance(1)
-        early[index] = result
-        while next_index in early:
-            yield early.pop(next_index)
-            next_index += 1
+    try:
+        for index, result in results:
+            advance(1)
+            early[index] = result
+            while next_index in early:
+                yield early.pop(next_index)
+                next_index += 1
+    finally:
+        results.close()
+        for result in early.values():  # The batch has been cut short, but these films are done.
+            result.log_messages()

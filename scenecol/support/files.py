@@ -34,15 +34,12 @@ def atomic(path: Path, tidy: bool = False) -> Iterator[Path]:
     A file replaces an existing file. A folder replaces only an empty folder. With `tidy`, the
     files that killed runs left unfinished for this same path are deleted first.
     """
-    # A checksum stands for the name, which may already be as long as the file system allows.
-    stem = f"{PARTIAL_PREFIX}{zlib.crc32(os.fsencode(path.name)):08x}-"
     suffix = path.suffix[:MAX_SUFFIX_LETTERS]
-    partial = path.with_name(f"{stem}{secrets.token_hex(RANDOM_BYTES)}{suffix}")
+    partial = path.with_name(f"{_partial_stem(path)}{secrets.token_hex(RANDOM_BYTES)}{suffix}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         if tidy:
-            for leftover in path.parent.glob(f"{stem}*"):
-                _discard(leftover)
+            discard_partials(path)
         yield partial
         _sync(partial)
         if sys.platform == "win32" and partial.is_dir() and _is_empty_folder(path):
@@ -56,6 +53,17 @@ def atomic(path: Path, tidy: bool = False) -> Iterator[Path]:
         raise OutputError(f"{path}: cannot be written ({cause}). {remedy}") from error
     finally:
         _discard(partial)
+
+
+def discard_partials(path: Path) -> None:
+    """Delete what killed processes left unfinished of `path`."""
+    for leftover in path.parent.glob(f"{_partial_stem(path)}*"):
+        _discard(leftover)
+
+
+def _partial_stem(path: Path) -> str:
+    """A checksum stands for the name, which may already be as long as the file system allows."""
+    return f"{PARTIAL_PREFIX}{zlib.crc32(os.fsencode(path.name)):08x}-"
 
 
 def _sync(path: Path) -> None:

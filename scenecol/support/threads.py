@@ -67,10 +67,15 @@ def _fulfil(future: "Future[Value]", function: Callable[[], Value]) -> None:
         del future  # See `result`.
 
 
-def result(future: "Future[Value]") -> Value:
-    """Wait for `future`, in a way that Ctrl-C or a cancellation can end."""
+def result(future: "Future[Value]", advance: progress.Advance | None = None) -> Value:
+    """Wait for `future`, in a way that Ctrl-C or a cancellation can end.
+
+    A task's `advance` is called meanwhile, so that the wait is not taken for a hang.
+    """
     while not wait([future], POLL_SECONDS).done:
         progress.raise_if_cancelled()
+        if advance:
+            advance(0)
     try:
         return future.result()
     finally:

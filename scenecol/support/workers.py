@@ -28,6 +28,8 @@ THREAD_VARIABLES = ("SCENECOL_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS
 WORKER_VARIABLE = "SCENECOL_WORKER"
 # Each holds a CUDA context and a copy of the network, and leaves the GPU idle while it decodes.
 WORKERS_PER_GPU = 4
+# A pause this long in our own loop means that this process was stopped, as by Ctrl-Z.
+SUSPENDED_SECONDS = 5 * POLL_SECONDS
 log = logging.getLogger("scenecol")
 
 
@@ -42,18 +44,20 @@ class Result:
 
     def replay(self) -> Any:
         """Log, print, and then return or raise, as the function would have done here."""
-        for level, message in self.logged:
-            log.log(level, message)
+        self.log_messages()
         if self.printed:
             print(self.printed, end="", flush=True)
         if self.error:
             raise self.error
         return self.value
 
+    def log_messages(self) -> None:
+        for level, message in self.logged:
+            log.log(level, message)
 
-def worker_error(item: object, cause: str) -> ScenecolError:
-    advice = "Check that the file plays, or try it again with --workers 1."
-    return ScenecolError(f"{item}: its worker {cause}. {advice}")
+
+def worker_error(item: object, cause: str, remedy: str = "use fewer --workers") -> ScenecolError:
+    return ScenecolError(f"{item}: its worker {cause}. Check that the file plays, or {remedy}.")
 
 
 def run_in_workers(
@@ -77,7 +81,8 @@ def run_in_workers(
                 pool.give(index, items[index])
             if hung := pool.hung_worker(patience):
                 index = pool.remove(hung)
-                error = worker_error(items[index], f"made no progress for {patience:g} s")
+                cause = f"made no progress for {patience:g} s"
+                error = worker_error(items[index], cause, "give more --patience")
                 yield index, Result(error=error)
             elif answer := pool.next_answer():
                 worker, result = answer
@@ -106,7 +111,8 @@ class _Worker(Child):
         self.number = number
         self.heard_at = time.monotonic()
         self.progress = ProgressReceiver()
-        threading.Thread(target=self._listen, args=[inbox], daemon=True).start()
+        self.listener = threading.Thread(target=self._listen, args=[inbox], daemon=True)
+        self.listener.start()
 
     def _listen(self, inbox: "_Inbox") -> None:
         for message in self.answers:
@@ -128,6 +134,7 @@ class _Pool:
         self._function = function
         self._count = count
         self._threads = threads
+        self._checked_at = time.monotonic()
 
     def give(self, index: int, item: Any) -> None:
         worker = self._idle.pop() if self._idle else self._start_worker()
@@ -142,8 +149,14 @@ class _Pool:
         return worker
 
     def hung_worker(self, patience: float) -> _Worker | None:
+        now = time.monotonic()
+        was_suspended = now - self._checked_at > SUSPENDED_SECONDS
+        self._checked_at = now
+        if was_suspended:  # The workers went on, but nobody was listening.
+            for worker in self.busy:
+                worker.heard_at = now
         quietest = min(self.busy, key=lambda worker: worker.heard_at)
-        is_overdue = time.monotonic() - quietest.heard_at > patience
+        is_overdue = now - quietest.heard_at > patience
         # A Result that is still in the inbox may be this worker's.
         return quietest if is_overdue and self._inbox.empty() else None
 
@@ -176,14 +189,19 @@ class _Pool:
         return self.busy.pop(worker)
 
     def close(self) -> None:
-        """Busy workers are given a moment to delete the files that they were writing."""
+        """Stop all workers. Busy ones get a moment to delete what they were writing."""
         workers = [*self.busy, *self._idle]
         deadline = time.monotonic() + WIND_UP_SECONDS
         for worker in workers:
             worker.dismiss()
         for worker in workers:
             worker.stop(grace_seconds=deadline - time.monotonic())
+            worker.listener.join(POLL_SECONDS)
             worker.progress.close()
+        while not self._inbox.empty():
+            _, message = self._inbox.get()
+            if isinstance(message, Result):  # It may say that a file was written.
+                message.log_messages()
 
 
 def _serve(parent: Parent) -> None:
@@ -211,6 +229,9 @@ def _attempt(function: Callable[[Any], Any], item: Any) -> Result:
             value = function(item)
         except ScenecolError as failure:
             error = failure.with_traceback(None)  # Its frames would keep the film's files open.
+        except OSError as failure:
+            cause = failure.strerror or str(failure)
+            error = OSError(failure.errno, cause, failure.filename or str(item))
         except Exception as failure:  # Not even a bug that one film meets stops the others.
             error = worker_error(item, f"failed ({failure!r})")
     logged = [(record.levelno, record.getMessage()) for record in collector.buffer]

@@ -2,7 +2,9 @@
 
 import logging
 import os
+import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -14,11 +16,13 @@ from scenecol.library.film import StoredFilm
 from scenecol.library.matching import check_source
 from scenecol.library.store import Library
 from scenecol.media.find import is_off_limits
-from scenecol.support import batch
+from scenecol.support import batch, files
 from scenecol.timeline.material import MIDDLE_KEYFRAME
 from scenecol.timeline.segmentation import Segmentation
 from scenecol.workflows.inputs import find_inputs, ingested_folders
 
+# These paths would mean something else in another process.
+OWN_STREAM = re.compile(r"/dev/(stdin|stdout|stderr|fd/)|/proc/self/")
 log = logging.getLogger("scenecol")
 
 
@@ -52,7 +56,7 @@ class Analysis:
     of_stored: Callable[[StoredFilm], Segmentation]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Item:
     plan: OutputPlan
     stored: StoredFilm | None
@@ -66,11 +70,13 @@ def write_results(request: Request, analysis: Analysis) -> int:
     films, unreadable_count = find_inputs(request.inputs, request.exclude)
     plans = plan(request.specs, [(film.path, film.relpath) for film in films], request.options)
     items = [_Item(film_plan, film.stored) for film_plan, film in zip(plans, films, strict=True)]
-    workers = _choose_workers(request)
+    workers = _choose_workers(request, plans)
     working_folder = None if workers.ray is None else Path.cwd()
 
     work = partial(_write_result, analysis, working_folder)
-    succeeded = batch.run(work, items, workers, _log_failure)
+    succeeded = {item for item, _ in batch.run(work, items, workers, _log_failure)}
+    for failed in set(items) - succeeded:
+        _discard_unfinished_films(failed.plan)
     film_count = len(films) + unreadable_count
     failure_count = film_count - len(succeeded)
     if failure_count and film_count > 1:
@@ -83,13 +89,28 @@ def log_warnings(result: Segmentation) -> None:
         log.warning(f"{result.source}: {warning}")
 
 
-def _choose_workers(request: Request) -> batch.Workers:
+def _choose_workers(request: Request, plans: Sequence[OutputPlan]) -> batch.Workers:
     """By default films take turns, since each uses every core. One file alone needs no worker."""
     workers = request.workers
+    paths = [*request.inputs, *(output.path for each in plans for output in each.outputs)]
+    if any(OWN_STREAM.match(str(path)) for path in paths):
+        return batch.Workers(batch.IN_PROCESS)
+    if request.options.in_place and workers.count != batch.IN_PROCESS:
+        distinct_films = {files.real_path(each.film) for each in plans}
+        if len(distinct_films) < len(plans):  # Two workers must not change one film at once.
+            return replace(workers, count=1)
     if workers.count is not None or workers.ray is not None:
         return workers
     is_one_file = len(request.inputs) == 1 and not request.inputs[0].is_dir()
     return replace(workers, count=batch.IN_PROCESS if is_one_file else 1)
+
+
+def _discard_unfinished_films(film_plan: OutputPlan) -> None:
+    """A worker that was killed in the middle of a copy could not do so itself."""
+    for output in film_plan.outputs:
+        if output.is_film and output.path and not film_plan.options.dry_run:
+            with suppress(OSError):
+                files.discard_partials(files.real_path(output.path))
 
 
 def _log_failure(error: ScenecolError) -> None:

@@ -36,6 +36,8 @@ def act(path: Path):
             print(path.name)
             logging.getLogger("scenecol").info(path.name)
         case "model":
+            while path.suffix == ".after-talk" and not path.with_name("talk.soon").exists():
+                time.sleep(0.05)
             raise ModelError("damaged model")
         case "write":
             with (

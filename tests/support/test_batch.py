@@ -52,6 +52,13 @@ def test_what_items_print_and_log_appears_in_their_order(count, tmp_path, capsys
     assert caplog.messages == ["talk.late", "talk.soon"]
 
 
+def test_a_batch_that_is_cut_short_still_says_what_was_done(tmp_path, caplog):
+    caplog.set_level(logging.INFO)
+    with pytest.raises(ModelError):
+        run(tmp_path, ["model.after-talk", "talk.soon"])
+    assert caplog.messages == ["talk.soon"]
+
+
 def test_a_hung_worker_is_stopped_and_a_slow_one_is_not(tmp_path):
     done, [failure] = run(tmp_path, ["hang", "slow", "fine"], patience=4)
     assert done == ["slow", "fine"] and "made no progress for 4 s" in failure
