@@ -47,7 +47,8 @@ class Library:
 
     @staticmethod
     def is_library(folder: str | Path) -> bool:
-        return Path(folder, layout.MARKER).is_file()
+        # Path.is_file would raise for a folder that may not be entered.
+        return os.path.isfile(Path(folder, layout.MARKER))  # noqa: PTH113
 
     @classmethod
     def create(cls, folder: str | Path) -> Self:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from scenecol.errors import OutputError, ScenecolError
+from scenecol.errors import ModelError, OutputError, ScenecolError
 from scenecol.support import files
 from scenecol.support.processes import Remote
 from scenecol.timeline.material import MEL_BANDS, MEL_FLOOR_DB, MEL_STEPS_PER_SECOND
@@ -59,7 +59,7 @@ def _make_filters() -> np.ndarray:
         with tempfile.TemporaryDirectory() as folder:
             return Remote({"NUMBA_CACHE_DIR": folder}).call(_librosa_filters)
     except (OSError, ImportError, ScenecolError) as error:
-        raise ScenecolError(
+        raise ModelError(  # Every film with sound would meet it.
             "librosa could not make the mel filters. Check that the temporary folder can be "
             f'written, and that `{sys.executable} -c "import librosa.filters"` works.'
         ) from error

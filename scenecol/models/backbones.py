@@ -2,7 +2,7 @@
 
 import os
 import re
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from scenecol.errors import ModelError
 from scenecol.models.dinov2 import BLOCKS, Dinov2
 from scenecol.models.download import download
 from scenecol.models.randomness import PrivateGenerator
+from scenecol.support import threads
 
 DEFAULT_BACKBONE = "vit_small_patch14_dinov2.lvd142m"
 REVISIONS = {
@@ -48,8 +49,9 @@ def weights_file(name: str, revision: str) -> Path:
     if isinstance(cached, str):
         return Path(cached)
     try:
-        with progress.task(f"Downloading {name}, once"):
-            return download(repository, WEIGHTS, revision)
+        with progress.task(f"Downloading {name}, once") as advance:
+            downloading = threads.in_background(partial(download, repository, WEIGHTS, revision))
+            return threads.result(downloading, advance)
     except ConnectionError as error:
         url = hub.hf_hub_url(repository, WEIGHTS, revision=revision)
         raise ModelError(

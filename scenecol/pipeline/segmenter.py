@@ -121,7 +121,7 @@ class Segmenter:
         quick = Quick()
         rough, reel = run_stages(path, [self], quick, None)
         with one_blas_thread():
-            return quick.sharpen(rough, reel, selection)
+            return quick.check_scene_starts(rough, reel, selection)
 
     @in_own_thread
     def segment_stored(self, film: "StoredFilm", selection: Selection) -> Segmentation:

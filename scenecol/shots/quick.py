@@ -87,7 +87,9 @@ class Quick:
                 self._guesses.pop(cut, None)
         return detection
 
-    def sharpen(self, result: Segmentation, reel: Reel, selection: Selection) -> Segmentation:
+    def check_scene_starts(
+        self, result: Segmentation, reel: Reel, selection: Selection
+    ) -> Segmentation:
         """Select scenes, moving or dropping each guessed cut that would open one."""
         while True:
             result = result.select(selection)

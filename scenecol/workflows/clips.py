@@ -63,23 +63,23 @@ def cut_clips(
 
     suffix, muxer = clips.copy_container(source) if copy else ENCODED_CONTAINER
     digits = max(MIN_DIGITS, len(str(len(result.scenes))))
-    cuts = []
+    spans = []
     for number, scene in enumerate(result.scenes, 1):
         path = out / f"{prefix}{number:0{digits}}{suffix}"
         start_frame = result.shots[scene.first_shot].start_frame
         end_frame = result.shots[scene.last_shot].end_frame
-        cuts.append(clips.Cut(path, start_frame, end_frame))
+        spans.append(clips.ClipSpan(path, start_frame, end_frame))
     if copy:
-        seconds_early = clips.copy(source, cuts, muxer)
+        seconds_early = clips.copy(source, spans, muxer)
     else:
-        clips.encode(source, cuts)
-        seconds_early = [0.0] * len(cuts)
+        clips.encode(source, spans)
+        seconds_early = [0.0] * len(spans)
 
-    if left_over := old_clips - {cut.path for cut in cuts}:
+    if left_over := old_clips - {span.path for span in spans}:
         log.warning(f"{min(left_over)}: is one of {len(left_over)} clips left from an earlier run.")
     return [
-        Clip(cut.path, scene.start, scene.end, early)
-        for cut, scene, early in zip(cuts, result.scenes, seconds_early, strict=True)
+        Clip(span.path, scene.start, scene.end, early)
+        for span, scene, early in zip(spans, result.scenes, seconds_early, strict=True)
     ]
 
 

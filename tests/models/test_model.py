@@ -5,6 +5,8 @@ import shutil
 import socket
 import subprocess
 import sys
+import threading
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +14,7 @@ import pytest
 import torch
 from safetensors.torch import load_file, save_file
 
+from scenecol import progress
 from scenecol.errors import FormatError, ModelError, UsageError
 from scenecol.library.importers.feature_files import timeline_of
 from scenecol.models import backbones
@@ -134,6 +137,13 @@ def test_without_a_network_one_line_says_how_to_supply_the_backbone(film, tmp_pa
         run = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True)
     assert (run.returncode, run.stdout, run.stderr.count("\n")) == (1, "", 1)
     assert "could not be downloaded" in run.stderr and backbones.FOLDER_VARIABLE in run.stderr
+
+
+def test_a_slow_download_keeps_reporting_so_that_it_is_taken_for_no_hang(tmp_path, monkeypatch):
+    reported = threading.Event()
+    monkeypatch.setattr(backbones, "download", lambda *_: reported.wait(60) and tmp_path)
+    with progress.listening(lambda *task: nullcontext(lambda amount: reported.set())):
+        assert backbones.weights_file("not_in_the_cache", "main") == tmp_path
 
 
 def test_a_supplied_backbone_is_used(tmp_path, monkeypatch):

@@ -27,7 +27,7 @@ from scenecol.support import files
 KEPT_CONTAINERS = MP4_MUXER_OF_SUFFIX | {".wmv": "asf", ".flv": "flv"}
 
 
-class Cut(NamedTuple):
+class ClipSpan(NamedTuple):
     """A clip to write. Its start is included, and its end is not."""
 
     path: Path
@@ -35,7 +35,7 @@ class Cut(NamedTuple):
     end_frame: int
 
 
-def encode(film: Film, spans: Sequence[Cut]) -> None:
+def encode(film: Film, spans: Sequence[ClipSpan]) -> None:
     """Write H.264 and AAC in MP4. The spans are in order, and the film is decoded once.
 
     Only a clip that turns interlaced after its start, as a broadcast may, is encoded twice.
@@ -45,7 +45,9 @@ def encode(film: Film, spans: Sequence[Cut]) -> None:
         _encode(film, turned_interlaced)
 
 
-def _encode(film: Film, orders: dict[Cut, FieldOrder | None]) -> dict[Cut, FieldOrder | None]:
+def _encode(
+    film: Film, orders: dict[ClipSpan, FieldOrder | None]
+) -> dict[ClipSpan, FieldOrder | None]:
     """Encode each span in the field order of its first frame, or else in the one given with it.
 
     Returns the spans that were encoded as progressive but have interlaced frames, with their order.
@@ -54,7 +56,7 @@ def _encode(film: Film, orders: dict[Cut, FieldOrder | None]) -> dict[Cut, Field
     for span in orders:
         numbers += range(span.start_frame, span.end_frame)
     frames = frames_at(film, numbers)
-    turned_interlaced: dict[Cut, FieldOrder | None] = {}
+    turned_interlaced: dict[ClipSpan, FieldOrder | None] = {}
     with progress.task("Encoding", len(numbers)) as advance:
         transcoder = Transcoder(film, advance)
         for span, order in orders.items():
@@ -77,7 +79,7 @@ def copy_container(film: Film) -> tuple[str, str]:
     return (suffix, KEPT_CONTAINERS[suffix]) if suffix in KEPT_CONTAINERS else (".mkv", "matroska")
 
 
-def copy(film: Film, spans: Sequence[Cut], muxer: str) -> list[float]:
+def copy(film: Film, spans: Sequence[ClipSpan], muxer: str) -> list[float]:
     """Start each clip at the last sync frame up to its start. Return how many seconds early."""
     try:
         if any(NEW_SETTINGS in payload.side_data for payload in read_payloads(film.path)):
@@ -91,7 +93,7 @@ def copy(film: Film, spans: Sequence[Cut], muxer: str) -> list[float]:
     return (film.times[wanted_frames] - film.times[first_frames]).tolist()
 
 
-def _copy(film: Film, spans: Sequence[Cut], muxer: str) -> list[int]:
+def _copy(film: Film, spans: Sequence[ClipSpan], muxer: str) -> list[int]:
     """Return the frame at which each clip starts."""
     frame_count = sum(span.end_frame - span.start_frame for span in spans)
     wanted_starts = np.array([span.start_frame for span in spans])

@@ -47,7 +47,7 @@ def clicks(path):
 
 
 def cuts(folder, suffix):
-    return [clips.Cut(folder / f"{a}{suffix}", a, b) for a, b in pairwise(EDGES)]
+    return [clips.ClipSpan(folder / f"{a}{suffix}", a, b) for a, b in pairwise(EDGES)]
 
 
 @pytest.mark.parametrize(
@@ -91,7 +91,7 @@ def test_a_turned_film_with_wide_pixels_keeps_its_shape(tmp_path):
             video.encode(av.VideoFrame.from_ndarray(np.zeros((48, 64, 3), np.uint8)))
             + video.encode()
         )
-    clips.encode(Film.open(tmp_path / "phone.mp4"), [clips.Cut(tmp_path / "clip.mp4", 0, 1)])
+    clips.encode(Film.open(tmp_path / "phone.mp4"), [clips.ClipSpan(tmp_path / "clip.mp4", 0, 1)])
     clip = Film.open(tmp_path / "clip.mp4")
     assert (clip.video.width, clip.video.height, clip.quarter_turns) == (48, 96, 1)
 
@@ -102,7 +102,7 @@ def clip_of(program, tmp_path):
 
     def encode(path, start_frame=2):
         film, clip = Film.open(path), tmp_path / "clip.mp4"
-        clips.encode(film, [clips.Cut(clip, start_frame, film.frame_count)])
+        clips.encode(film, [clips.ClipSpan(clip, start_frame, film.frame_count)])
         return probe(program("ffprobe"), clip, "-show_format", "-show_streams", "-show_frames")
 
     return encode
@@ -242,7 +242,7 @@ def test_a_mirrored_film_stays_mirrored(tmp_path):
         video = selfie.add_stream("libx264", 25, width=64, height=48)
         video.set_display_rotation(90, hflip=True)
         selfie.mux(video.encode(av.VideoFrame(64, 48)) + video.encode())
-    clips.encode(Film.open(tmp_path / "selfie.mp4"), [clips.Cut(tmp_path / "clip.mp4", 0, 1)])
+    clips.encode(Film.open(tmp_path / "selfie.mp4"), [clips.ClipSpan(tmp_path / "clip.mp4", 0, 1)])
 
     def matrix(name):
         with av.open(tmp_path / name) as container:

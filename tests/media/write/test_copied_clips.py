@@ -58,7 +58,7 @@ def test_dolby_vision_and_360_records_stay(record, kind, suffix, clip_suffix, fi
 def test_a_container_that_would_lose_a_record_is_refused(films, tmp_path):
     film = Film.open(with_box(films[".mp4"], DOLBY_VISION, *TO_THE_PICTURE, b"hev1"))
     with pytest.raises(OutputError, match="a copied clip would lose its Dolby Vision record"):
-        clips.copy(film, [clips.Cut(Path("clip.mov"), 0, 25)], "mov")
+        clips.copy(film, [clips.ClipSpan(Path("clip.mov"), 0, 25)], "mov")
     assert not list(tmp_path.glob("*clip*"))
 
 
