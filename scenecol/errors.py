@@ -1,5 +1,11 @@
 """Errors that a user can mend. Each message is one line: the file, the cause and the remedy."""
 
+import logging
+from collections.abc import Iterable
+from pathlib import Path
+
+log = logging.getLogger("scenecol")
+
 
 class ScenecolError(Exception):
     """The work could not be done. The command line exits with 1."""
@@ -31,3 +37,13 @@ class ModelError(ScenecolError):
 
 class ModalityError(ModelError, FilmError):
     """A film has nothing that the model reads. Other films of the batch may."""
+
+
+class WorkerError(ScenecolError):
+    """A film's worker crashed, hung or met a bug."""
+
+
+def log_warnings(film: Path, warnings: Iterable[str]) -> None:
+    """Report what a damaged film lacks."""
+    for warning in warnings:
+        log.warning(f"{film}: {warning}")

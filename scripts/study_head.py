@@ -153,7 +153,9 @@ class Studies:
         model = scenecol.pretrain(self._library(), self.scratch / "pretrained", overrides=words)
         films = copy.copy(self.films)
         stored = scenecol.Library(self._library()).films()
-        films.features = {film.name: embed_film(model, film, "cpu") for film in stored}
+        films.features = {
+            film.name: embed_film(film, model.encoders_for(film.material), "cpu") for film in stored
+        }
         return films
 
     def _from_scratch(self, films, settings, share):

@@ -6,7 +6,7 @@ import numpy as np
 
 from scenecol.media.pictures import inside_bars, to_jpeg
 from scenecol.media.reel import Reel
-from scenecol.timeline.material import KEYFRAMES_PER_SHOT
+from scenecol.timeline.material import KEYFRAME_PLACES
 from scenecol.timeline.values import Shot
 
 BAR_SAMPLES = 24
@@ -63,8 +63,7 @@ class ReelKeyframes:
 
 def _nearest_stills(stills: np.ndarray, first: np.ndarray, stop: np.ndarray) -> np.ndarray:
     """Choose from the ascending `stills`, inside the shots whose edges are (shots, 1)."""
-    shares = np.arange(1, KEYFRAMES_PER_SHOT + 1) / (KEYFRAMES_PER_SHOT + 1)
-    targets = first + shares * (stop - first)
+    targets = first + KEYFRAME_PLACES * (stop - first)
     midpoints = (stills[:-1] + stills[1:]) / 2
     nearest = midpoints.searchsorted(targets)
     first_in_shot = stills.searchsorted(first)

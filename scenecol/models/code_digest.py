@@ -17,11 +17,12 @@ PLAIN_TYPES = (type(None), bool, int, float, complex, str, bytes, range, slice, 
 
 
 def is_built_in(part: object) -> bool:
-    """Whether an encoder or head is one of scenecol's own.
+    """Whether an encoder or head, or its class, is one of scenecol's own.
 
     Of a user's class, we know neither all that it reads nor whether threads may share it.
     """
-    return type(part).__module__.startswith("scenecol.")
+    kind = part if isinstance(part, type) else type(part)
+    return kind.__module__.startswith("scenecol.")
 
 
 def code_digest(

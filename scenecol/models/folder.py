@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from scenecol.errors import FormatError, ModelError
-from scenecol.models.code_digest import code_digest
+from scenecol.models.code_digest import code_digest, is_built_in
 from scenecol.support.files import read_record
 from scenecol.support.fingerprints import DIGITS, fingerprint, sampled_fingerprint
 
@@ -61,7 +61,7 @@ def _users_classes(folder: Path | str | None) -> list[type]:
         head_classes = _imported_kinds("scenecol.models.heads", "Head")
         found += [encoder_classes.get(encoder["kind"]) for encoder in record["encoders"].values()]
         found.append(head_classes.get(record["head"]["kind"]))
-    return [kind for kind in found if kind and not kind.__module__.startswith("scenecol.")]
+    return [kind for kind in found if kind and not is_built_in(kind)]
 
 
 def _imported_kinds(module: str, base: str) -> dict[str, type]:

@@ -128,8 +128,9 @@ class Segmenter:
         """Find the scenes of a library's film from what is stored."""
         from scenecol.pipeline.stored import embed_film
 
-        embeddings = embed_film(self.model, film, self.device)
-        return self.model.segment(film.material, self.device, embeddings).select(selection)
+        material = film.material
+        embeddings = embed_film(film, self.model.encoders_for(material), self.device)
+        return self.model.segment(material, self.device, embeddings).select(selection)
 
 
 def segment(

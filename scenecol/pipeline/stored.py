@@ -1,5 +1,7 @@
 """Embed the shots of a library's film, which keeps the vectors for the next time."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,12 +10,12 @@ from scenecol.library.revisions import PARTS, PARTS_OF_SOURCE
 from scenecol.models.code_digest import is_built_in
 from scenecol.models.devices import Device
 from scenecol.models.encoder import Encoder
-from scenecol.models.model import Model
 
 
-def embed_film(model: Model, film: StoredFilm, device: Device) -> dict[str, NDArray[np.float32]]:
-    """Return (shots, dim) for each of the model's modalities that a library's film has."""
-    encoders = model.encoders_for(film.material)
+def embed_film(
+    film: StoredFilm, encoders: Mapping[str, Encoder], device: Device
+) -> dict[str, NDArray[np.float32]]:
+    """Return (shots, dim) for each modality of `encoders`."""
     return {name: embed_stored(film, encoder, device) for name, encoder in encoders.items()}
 
 

@@ -90,6 +90,11 @@ def write_bytes(path: Path, data: bytes) -> None:
         partial.write_bytes(data)
 
 
+def as_paths(paths: Iterable[str | Path] | str | Path) -> list[Path]:
+    """For the functions that take one path or several."""
+    return [Path(paths)] if isinstance(paths, str | Path) else [Path(path) for path in paths]
+
+
 def real_path(path: str | os.PathLike[str]) -> Path:
     """Where `path` leads once its folders are made, with links followed and `new/..` taken out."""
     return Path(os.path.realpath(path))

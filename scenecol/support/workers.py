@@ -18,7 +18,7 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from scenecol import progress
-from scenecol.errors import ScenecolError
+from scenecol.errors import ScenecolError, WorkerError
 from scenecol.support.processes import Child, Parent
 from scenecol.support.relay import ProgressReceiver, ProgressSender, Step
 from scenecol.support.threads import POLL_SECONDS, WIND_UP_SECONDS, tune_interpreter
@@ -56,8 +56,8 @@ class Result:
             log.log(level, message)
 
 
-def worker_error(item: object, cause: str, remedy: str = "use fewer --workers") -> ScenecolError:
-    return ScenecolError(f"{item}: its worker {cause}. Check that the file plays, or {remedy}.")
+def worker_error(item: object, cause: str, remedy: str = "use fewer --workers") -> WorkerError:
+    return WorkerError(f"{item}: its worker {cause}. Check that the file plays, or {remedy}.")
 
 
 def run_in_workers(

@@ -11,6 +11,8 @@ from scenecol.timeline.segmentation import Segmentation
 
 KEYFRAMES_PER_SHOT = 3
 MIDDLE_KEYFRAME = 1
+# Where a shot's keyframes lie, as shares of its length.
+KEYFRAME_PLACES = np.arange(1, KEYFRAMES_PER_SHOT + 1) / (KEYFRAMES_PER_SHOT + 1)
 KEYFRAME_SHORT_SIDE = 224
 
 MEL_BANDS = 64

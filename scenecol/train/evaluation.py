@@ -133,10 +133,12 @@ def _choose_films(chooser: FilmChooser, model: Model, split: str | None) -> list
 
 
 def _score_film(model: Model, film: StoredFilm, device: Device) -> ScoredFilm:
-    timeline = film.timeline
+    material = film.material
+    timeline = material.timeline
     labels = film.labels
     assert labels
-    scores = model.score(embed_film(model, film, device), timeline.shots)
+    embeddings = embed_film(film, model.encoders_for(material), device)
+    scores = model.score(embeddings, timeline.shots)
     if np.isnan(scores).any():
         raise ModelError(f"{film.source}: the model scores it as NaN. Check its encoders and head.")
     return ScoredFilm(

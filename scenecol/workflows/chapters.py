@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from scenecol.errors import FormatError
+from scenecol.errors import FormatError, log_warnings
 from scenecol.formats.outputs import plan_one
 from scenecol.formats.reading import read_list
 from scenecol.formats.writing import OutputOptions
@@ -49,8 +49,7 @@ def convert_chapters(
 
 def read_against(film: Film, file: Path) -> Segmentation:
     """As `read_chapters`, for a film that is open already."""
-    for warning in film.warnings:
-        log.warning(f"{film.path}: {warning}")
+    log_warnings(film.path, film.warnings)
     content = read_list(file, film.clock)
     if isinstance(content, Segmentation):
         return replace(content, source=film.path, video=film.video)

@@ -2,10 +2,12 @@
 
 import logging
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from scenecol.errors import OutputError
+from scenecol.errors import OutputError, log_warnings
+from scenecol.formats.export import Export
 from scenecol.media.film import Film
 from scenecol.media.write import clips
 from scenecol.pipeline.segmenter import Segmenter
@@ -13,7 +15,6 @@ from scenecol.pipeline.stages import detect_shots
 from scenecol.support import files
 from scenecol.timeline.selection import Selection
 from scenecol.workflows.chapters import read_against
-from scenecol.workflows.results import log_warnings
 
 MIN_DIGITS = 3
 ENCODED_CONTAINER = ".mp4", "mp4"
@@ -57,18 +58,16 @@ def cut_clips(
             result = detect_shots(film)
         else:
             result = Segmenter(model, device).segment(film).select(selection or Selection())
-        log_warnings(result)
-    if per == "shot" or not result.scenes:
-        result = result.with_scenes(range(len(result.shots) - 1))
+        log_warnings(result.source, result.warnings)
+    export = Export(replace(result, scenes=()) if per == "shot" else result)
 
     suffix, muxer = clips.copy_container(source) if copy else ENCODED_CONTAINER
-    digits = max(MIN_DIGITS, len(str(len(result.scenes))))
+    digits = max(MIN_DIGITS, len(str(len(export.scenes))))
     spans = []
-    for number, scene in enumerate(result.scenes, 1):
+    for number, scene in enumerate(export.scenes, 1):
         path = out / f"{prefix}{number:0{digits}}{suffix}"
-        start_frame = result.shots[scene.first_shot].start_frame
-        end_frame = result.shots[scene.last_shot].end_frame
-        spans.append(clips.ClipSpan(path, start_frame, end_frame))
+        frames = export.frames_of(scene)
+        spans.append(clips.ClipSpan(path, frames.start, frames.stop))
     if copy:
         seconds_early = clips.copy(source, spans, muxer)
     else:
@@ -79,7 +78,7 @@ def cut_clips(
         log.warning(f"{min(left_over)}: is one of {len(left_over)} clips left from an earlier run.")
     return [
         Clip(span.path, scene.start, scene.end, early)
-        for span, scene, early in zip(spans, result.scenes, seconds_early, strict=True)
+        for span, scene, early in zip(spans, export.scenes, seconds_early, strict=True)
     ]
 
 

@@ -42,15 +42,15 @@ def import_labels(
     force: bool = False,
 ) -> Outcome:
     """Label the film that each file is named after. `partial` files mark only some boundaries."""
-    paths = [paths] if isinstance(paths, str | Path) else list(paths)
+    lists = files.as_paths(paths)
     store = Library(library)
-    if film is not None and len(paths) > 1:
+    if film is not None and len(lists) > 1:
         raise UsageError("--film names one film. Give it with one file at a time.")
     films = store.films()
     names = Names(films)
     outcome = Outcome()
     imported: dict[str, Labels] = {}
-    for path in map(Path, paths):
+    for path in lists:
         with outcome.catching():
             target = _film_of(path, films, names) if film is None else store.film(film)
             labels = _read_labels(path, target.timeline, partial or _is_partial(path))

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from scenecol.errors import FilmError, ScenecolError, UsageError
+from scenecol.errors import FilmError, ScenecolError, UsageError, WorkerError, log_warnings
 from scenecol.formats.outputs import plan
 from scenecol.formats.writing import OutputOptions, OutputPlan
 from scenecol.library.film import StoredFilm
@@ -74,19 +74,22 @@ def write_results(request: Request, analysis: Analysis) -> int:
     working_folder = None if workers.ray is None else Path.cwd()
 
     work = partial(_write_result, analysis, working_folder)
-    succeeded = {item for item, _ in batch.run(work, items, workers, _log_failure)}
-    for failed in set(items) - succeeded:
-        _discard_unfinished_films(failed.plan)
+    errors: list[ScenecolError] = []
+
+    def note_failure(error: ScenecolError) -> None:
+        log.error(str(error))
+        errors.append(error)
+
+    succeeded = {item for item, _ in batch.run(work, items, workers, note_failure)}
+    failed = [item for item in items if item not in succeeded]
+    for item, error in zip(failed, errors, strict=True):
+        if isinstance(error, WorkerError):
+            _discard_unfinished_films(item.plan)
     film_count = len(films) + unreadable_count
-    failure_count = film_count - len(succeeded)
+    failure_count = len(failed) + unreadable_count
     if failure_count and film_count > 1:
         log.error(f"{failure_count} of {film_count} films failed.")
     return failure_count
-
-
-def log_warnings(result: Segmentation) -> None:
-    for warning in result.warnings:
-        log.warning(f"{result.source}: {warning}")
 
 
 def _choose_workers(request: Request, plans: Sequence[OutputPlan]) -> batch.Workers:
@@ -113,10 +116,6 @@ def _discard_unfinished_films(film_plan: OutputPlan) -> None:
                 files.discard_partials(files.real_path(output.path))
 
 
-def _log_failure(error: ScenecolError) -> None:
-    log.error(str(error))
-
-
 def _write_result(analysis: Analysis, working_folder: Path | None, item: _Item) -> None:
     if working_folder:  # On a Ray node, relative paths must mean what they meant to the user.
         os.chdir(working_folder)
@@ -129,7 +128,7 @@ def _write_result(analysis: Analysis, working_folder: Path | None, item: _Item) 
         film_plan.announce()
         return
     result = analysis.of_stored(stored) if stored else analysis.of_file(film_plan.film)
-    log_warnings(result)
+    log_warnings(result.source, result.warnings)
     _warn_of_too_few_scenes(result)
     thumbnails = partial(_thumbnails, stored) if stored and stored.has_picture else None
     film_plan.write(result, thumbnails)

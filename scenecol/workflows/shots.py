@@ -5,7 +5,7 @@ from functools import partial
 from operator import attrgetter
 from pathlib import Path
 
-from scenecol.errors import UsageError
+from scenecol.errors import UsageError, log_warnings
 from scenecol.formats.outputs import plan
 from scenecol.media.find import find_films
 from scenecol.pipeline.stages import detect_shots
@@ -13,7 +13,7 @@ from scenecol.shots.detector import DEFAULT_DETECTOR
 from scenecol.shots.scoring import report, score
 from scenecol.support import files
 from scenecol.support.text import one_line
-from scenecol.workflows.results import Analysis, Request, log_warnings, write_results
+from scenecol.workflows.results import Analysis, Request, write_results
 
 PLOT_SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
 
@@ -52,7 +52,7 @@ def inspect_shots(request: Request, detector: str, truth: Path | None, plot: Pat
     film = Film.open(film_plan.film)
     expected = read_transitions(truth, film.clock) if truth else []
     result, detection = find_shots(film, detector)
-    log_warnings(result)
+    log_warnings(result.source, result.warnings)
     film_plan.write(result)
     if truth:
         is_stdout_taken = any(output.path is None for output in film_plan.outputs)

@@ -1,6 +1,5 @@
 """`scenecol summarize`: many films, in workers or on Ray, taking up where a run stopped."""
 
-import logging
 import re
 import sys
 from collections import Counter
@@ -9,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from scenecol import progress
-from scenecol.errors import FormatError, UsageError
+from scenecol.errors import FormatError, UsageError, log_warnings
 from scenecol.library.matching import check_source
 from scenecol.summary.frames import folder as summary
 from scenecol.summary.frames.summarize import DEFAULT_DENSITY, check_density, summarize_film
@@ -19,7 +18,6 @@ from scenecol.workflows.inputs import InputFilm, find_inputs
 
 # What Finder and Explorer leave in a folder that they have shown.
 BROWSER_FILE = re.compile(r"\.DS_Store|\._.*|\.directory|Thumbs\.db|desktop\.ini")
-log = logging.getLogger("scenecol")
 
 
 @dataclass(frozen=True)
@@ -52,8 +50,7 @@ def summarize(
         from scenecol.models.devices import pick_device
 
         pick_device(device)  # A wrong one is refused before any film is decoded.
-    paths = [inputs] if isinstance(inputs, str | Path) else inputs
-    films, unreadable_count = find_inputs([Path(path) for path in paths], exclude)
+    films, unreadable_count = find_inputs(files.as_paths(inputs), exclude)
     out = files.real_path(out)
     files.check_writable(out / summary.RECORD)
 
@@ -164,6 +161,5 @@ def _summarize(job: _Job) -> bool:
     result = summarize_film(job.film, job.density, job.device)
     replaces = (job.folder / summary.RECORD).exists()
     summary.write_summary(result, job.folder)
-    for warning in result.warnings:
-        log.warning(f"{job.film}: {warning}")
+    log_warnings(job.film, result.warnings)
     return replaces

@@ -13,7 +13,7 @@ from scenecol import progress
 from scenecol.errors import LibraryError
 from scenecol.library.film import StoredFilm
 from scenecol.library.parts.keyframes import all_jpegs
-from scenecol.timeline.material import KEYFRAMES_PER_SHOT, Keyframes
+from scenecol.timeline.material import KEYFRAME_PLACES, Keyframes
 from scenecol.timeline.segmentation import Segmentation
 
 if TYPE_CHECKING:
@@ -22,8 +22,6 @@ if TYPE_CHECKING:
 THUMBNAIL_SIZE = (16, 9)
 # Left, top, right and bottom, as shares. The edges are left out, as traces of bars may be there.
 INNER_BOX = np.array([0.05, 0.05, 0.95, 0.95])
-# Where a shot's keyframes lie, as shares of its length.
-KEYFRAME_PLACES = np.arange(1, KEYFRAMES_PER_SHOT + 1) / (KEYFRAMES_PER_SHOT + 1)
 
 
 @dataclass(frozen=True)

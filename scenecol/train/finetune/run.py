@@ -238,7 +238,8 @@ def _embedding_widths(
 ) -> dict[str, int]:
     widths: dict[str, int] = {}
     for film in films:
-        widths |= {name: rows.shape[1] for name, rows in embed_film(start, film, device).items()}
+        embeddings = embed_film(film, start.encoders_for(film.material), device)
+        widths |= {name: rows.shape[1] for name, rows in embeddings.items()}
         if len(widths) == len(start.encoders):
             break
     return widths
@@ -253,8 +254,9 @@ def _read_folds(
     labelled, starting_scores = {}, {}
     with progress.task("Reading films", len(films)) as advance:
         for film in films:
-            embeddings = embed_film(start, film, device)
-            shots = film.timeline.shots
+            material = film.material
+            embeddings = embed_film(film, start.encoders_for(material), device)
+            shots = material.timeline.shots
             labels = film.labels
             assert labels
             if labels.partial or film in validation:

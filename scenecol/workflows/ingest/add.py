@@ -4,6 +4,7 @@ import logging
 from collections import defaultdict
 from dataclasses import replace
 
+from scenecol.errors import log_warnings
 from scenecol.library.matching import is_in_place
 from scenecol.library.parts.identity import Identity
 from scenecol.library.upgrade.unidentified import UnidentifiedFilms, is_same_film
@@ -69,6 +70,5 @@ def store_film(file: OpenFile) -> Report:
     for old in transfer.replaced:
         folder = library.retire(old)
         log.info(f"{file.path}: takes the place of {old.name}, whose folder is now {folder}.")
-    for warning in material.timeline.warnings:
-        log.warning(f"{file.path}: {warning}")
+    log_warnings(file.path, material.timeline.warnings)
     return file.report({film_id: Change.UPDATED if transfer.replaced else Change.ADDED})

@@ -10,6 +10,7 @@ from scenecol.library.versions.candidates import VersionCandidates
 from scenecol.media.find import FoundFilm, find_films
 from scenecol.shots.detector import DEFAULT_DETECTOR, identify
 from scenecol.support.batch import PATIENCE_SECONDS, Outcome, Workers
+from scenecol.support.files import as_paths
 from scenecol.workflows.ingest.add import add_films
 from scenecol.workflows.ingest.follow import follow_files, match_files
 from scenecol.workflows.ingest.read import read_files
@@ -30,7 +31,7 @@ def ingest_films(
 ) -> Outcome:
     """Add films, and folders of films, to a library. Those that it has are not decoded again."""
     identify(detector)  # An unknown one is refused once, not for each film.
-    found = find_films([inputs] if isinstance(inputs, str | Path) else inputs, exclude)
+    found = find_films(as_paths(inputs), exclude)
     found = [FoundFilm(path.absolute(), relpath) for path, relpath in found]
     store = Library.create(library)
     run = Run(store, found, detector, Workers(workers, ray, patience))
